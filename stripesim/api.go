@@ -23,6 +23,7 @@ type Config struct {
 	Catalog                           []Price
 	Events                            []string         // subscribed types; nil is all
 	Now                               func() time.Time // optional
+	RevokePastDue                     bool             // entitlements lapse while past due
 	Latency                           time.Duration    // added to each API call
 	RateLimit, EndpointRateLimit      int              // calls a second; 0 is no limit
 }
@@ -45,7 +46,7 @@ func (s *Sim) WebhookSecret() string      { return "" }
 func (s *Sim) APIVersion() string         { return "" }
 func (s *Sim) AddPrice(Price) error       { return errUnbuilt }
 func (s *Sim) Handler(Hooks) http.Handler { return http.NotFoundHandler() }
-func (s *Sim) ExpireKeys()                {}
+func (s *Sim) ExpireKeys(keys ...string)  {}
 
 // Reads counts the GET calls so far.
 func (s *Sim) Reads() int64 { return 0 }
@@ -145,7 +146,7 @@ type SessionState struct {
 	Amount, Refunded               int64
 	Dispute                        string
 	Subscription                   string
-	Trial                          bool
+	Trial, CardOnly                bool
 }
 
 func (s *Sim) Customer(id string) CustomerState       { return CustomerState{} }
@@ -169,8 +170,8 @@ func (s *Sim) Delivered(*Event)                 {}
 func (s *Sim) LoseEvents(lose func(*Event) bool) {}
 
 func Sign(body []byte, at time.Time, secrets ...string) string { return "" }
-func (s *Sim) Send(ctx context.Context, client *http.Client, url string, body []byte, signature string) (status int, err error) {
-	return 0, errUnbuilt
+func (s *Sim) Send(ctx context.Context, client *http.Client, url string, body []byte, signature string) (status int, reply string, err error) {
+	return 0, "", errUnbuilt
 }
 
 // EndpointConfig describes a webhook endpoint.
