@@ -30,6 +30,10 @@ type Check struct {
 	// Unproven names what a passing check could not exercise, such as a point that never fired.
 	Unproven []string `json:"unproven,omitempty"`
 	Failure  *Failure `json:"failure,omitempty"`
+	// Listed is "skip" or "known_failing" when that list of the config bears on this verdict.
+	Listed string `json:"listed,omitempty"`
+	// Note is the reason that the list gives.
+	Note string `json:"note,omitempty"`
 }
 
 // Failure explains the shortest failing trial of a check.
@@ -45,6 +49,8 @@ type Failure struct {
 	Repeated bool `json:"repeated"`
 	// Saved is the file that holds an explored story, for --replay.
 	Saved string `json:"saved,omitempty"`
+	// Command runs the check again on the same schedule.
+	Command string `json:"command,omitempty"`
 }
 
 // The actors of a story. An app process is "app 1", "app 2" and so on.
