@@ -1,0 +1,24 @@
+package main
+
+import (
+	"flag"
+	"testing"
+
+	"github.com/tillproof/tillproof/conformance"
+)
+
+var allModes = flag.Bool("all-modes", false, "run the suite in all four modes, not only in the two that cover each choice")
+
+func TestSuite(t *testing.T) {
+	modes := [][2]string{{"inline", "pgx"}, {"inbox", "sql"}}
+	if *allModes {
+		modes = append(modes, [2]string{"inline", "sql"}, [2]string{"inbox", "pgx"})
+	}
+	for _, m := range modes {
+		t.Run(m[0]+"-"+m[1], func(t *testing.T) {
+			t.Setenv("SAAS_MODE", m[0])
+			t.Setenv("SAAS_DRIVER", m[1])
+			conformance.Test(t, "tillproof.yaml", conformance.Options{Seed: 1})
+		})
+	}
+}
