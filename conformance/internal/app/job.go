@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"io"
 	"os"
 	"os/exec"
@@ -25,6 +26,10 @@ type job struct {
 }
 
 func startJob(script, dir string, env []string, stdout, stderr io.Writer) (_ *job, err error) {
+	// Start would blame a missing folder on the shell.
+	if _, err := os.Stat(cmp.Or(dir, ".")); err != nil {
+		return nil, err
+	}
 	j := &job{cmd: exec.Command("sh", "-c", script), exited: make(chan struct{})}
 	j.cmd.Dir, j.cmd.Env = dir, env
 

@@ -77,6 +77,7 @@ func (t *tree) thaw() {
 	for pid := range t.known {
 		_ = syscall.Kill(pid, syscall.SIGCONT)
 	}
+	t.known = nil // Now they may exit, and their ids go to strangers.
 }
 
 // signalUntil signals the tree until each process in it is done or dead.
@@ -99,8 +100,7 @@ func (t *tree) members() ([]proc, error) {
 	children := map[int][]proc{}
 	var members []proc
 	for _, p := range all {
-		// Our own children that are not this shell belong to other jobs.
-		if p.group == t.leader || p.session == t.leader || p.parent != os.Getpid() && (t.known[p.pid] || p.writesTo(t.output)) {
+		if p.group == t.leader || p.session == t.leader || t.known[p.pid] || p.writesTo(t.output) {
 			members = append(members, p)
 		} else {
 			children[p.parent] = append(children[p.parent], p)
