@@ -93,8 +93,9 @@ type Tuning struct {
 	// default, 25, lasts about half a day.
 	MaxAttempts int
 
-	// Workers bounds the subjects and messages that [Runtime.Run] works on at
-	// once. Work below [Urgent] gets half of them at most. Default 32.
+	// Workers bounds the subjects of one kind, or messages of one topic, that
+	// [Runtime.Run] works on at once. Work below [Urgent] gets half of them at
+	// most. Default 32.
 	Workers int
 
 	// Batch is the most events whose [Runtime.On] handlers share a transaction

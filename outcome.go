@@ -2,7 +2,11 @@ package tillproof
 
 import (
 	"errors"
+	"math/rand/v2"
+	"strings"
 	"time"
+
+	"github.com/tillproof/tillproof/internal/store"
 )
 
 // A handler's error chooses its outcome. Nil is done. Any error not made here
@@ -18,7 +22,7 @@ var (
 	ErrUnsettled = errors.New("tillproof: the work is not settled")
 
 	// ErrLeaseLost means that another worker took over, so nothing was written.
-	ErrLeaseLost = errors.New("tillproof: the lease was lost")
+	ErrLeaseLost = store.ErrLeaseLost
 )
 
 // Permanent marks an error that no retry will cure. The work is parked at once.
@@ -48,3 +52,40 @@ type laterError struct {
 }
 
 func (e laterError) Unwrap() error { return e.error }
+
+// judge decides what follows an attempt that returned err.
+func (t Tuning) judge(c store.Claim, err error) store.Release {
+	r := store.Release{Claim: c, Outcome: store.Retry, Error: errorText(err)}
+	var later laterError
+	switch {
+	case errors.Is(err, ErrIgnored):
+		r.Outcome = store.Ignored
+	case errors.As(err, new(permanentError)), errors.Is(err, store.ErrTxEnded):
+		r.Outcome = store.Parked
+	case errors.As(err, &later), c.Early:
+		// A burst of redeliveries must not use up the attempts within a second.
+		r.Attempts--
+	case c.Attempts >= t.MaxAttempts:
+		r.Outcome = store.Parked
+	}
+	if !c.Early {
+		r.Failures++
+	}
+	r.Delay = max(t.backoff(r.Failures), later.atLeast)
+	return r
+}
+
+func (t Tuning) backoff(failures int) time.Duration {
+	delay := min(t.Backoff, t.MaxBackoff)
+	for ; failures > 1 && delay < t.MaxBackoff; failures-- {
+		delay += min(delay, t.MaxBackoff-delay)
+	}
+	return delay - rand.N(delay/4)
+}
+
+// errorText is err as the database can store it.
+func errorText(err error) string {
+	text := err.Error()
+	text = strings.ToValidUTF8(text[:min(len(text), 2000)], "\uFFFD")
+	return strings.ReplaceAll(text, "\x00", "\uFFFD")
+}

@@ -35,6 +35,9 @@ type Ledger[Tx any] interface {
 	// of a subject under its lease is still true when the fence lets a commit
 	// through.
 	Records(ctx context.Context, q RecordQuery) ([]Record, error)
+
+	// RecordsIn is Records as tx sees them.
+	RecordsIn(ctx context.Context, tx Tx, q RecordQuery) ([]Record, error)
 }
 
 // A Grant is what one payment gave under one name.
@@ -50,7 +53,7 @@ type Grant struct {
 type Record struct {
 	Subject
 	Customer string // optional, and indexed
-	Account  string // optional
+	Account  string // optional, and indexed
 	Value    json.RawMessage
 	Updated  time.Time // set by the store
 }
@@ -60,6 +63,7 @@ type RecordQuery struct {
 	Kind     string
 	Keys     []string // nil means any key; empty means none
 	Customer string
+	Account  string
 	After    string // only keys above this one, for paging
 	Limit    int
 }

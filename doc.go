@@ -1,0 +1,2 @@
+// Package tillproof makes one Stripe event produce one effect.
+package tillproof
