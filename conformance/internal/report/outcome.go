@@ -82,12 +82,12 @@ func effort(r *Report) string {
 func verdictLine(c Check) string {
 	parts := []string{c.Reason}
 	if len(c.Unproven) > 0 {
-		parts = append(parts, "Not exercised: "+strings.Join(c.Unproven, "; ")+".")
+		parts = append(parts, "(not exercised: "+strings.Join(c.Unproven, "; ")+")")
 	}
 	switch {
 	case c.Listed == "":
 	case c.Verdict == Pass:
-		parts = append(parts, "It passes now: take it out of known_failing.")
+		parts = append(parts, "(it passes now: take it out of known_failing)")
 	default:
 		parts = append(parts, "("+strings.TrimSuffix(c.Listed+": "+c.Note, ": ")+")")
 	}
