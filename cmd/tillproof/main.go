@@ -38,8 +38,13 @@ func rootCommand() *cobra.Command {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
 	root.AddCommand(
+		checkCommand(),
+		demoCommand(),
 		initCommand(),
+		schemaCommand(),
+		specimenCommand(),
 	)
+	root.AddCommand(triageCommands()...)
 	return root
 }
 
