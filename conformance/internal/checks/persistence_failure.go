@@ -1,0 +1,31 @@
+package checks
+
+import (
+	"github.com/tillproof/tillproof/conformance/internal/rig"
+)
+
+var persistenceFailure = &check{
+	id:    "persistence-failure",
+	holds: "whichever database round trip fails, Stripe's retries lead to one effect",
+	fix:   "Answer 2xx only once the work, or the event itself, is committed. Let database errors become a 5xx, and commit the mark that says \"handled\" together with the grant.",
+	run: func(p *play) {
+		if p.lacksProxy() {
+			return
+		}
+		for _, s := range p.losable() {
+			for _, call := range s.calls {
+				if call.Database {
+					p.breakStatement(s, call)
+				}
+				if call.Commits {
+					p.inject(s, "the reply is lost", rig.Cut, call.After)
+				}
+			}
+		}
+	},
+}
+
+func (p *play) breakStatement(s *scenario, call rig.Call) {
+	p.inject(s, "an error", rig.Raise, call.Before)
+	p.inject(s, "a cut connection", rig.Cut, call.Before)
+}

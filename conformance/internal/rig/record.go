@@ -1,0 +1,123 @@
+package rig
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+)
+
+// A Call is one database round trip or Stripe call of a clean delivery.
+type Call struct {
+	Before, After Point
+	Database      bool
+	Stripe        bool // Stripe's own API, not a third party
+	Commits       bool // it made a write durable
+	Changes       bool // the observed state was different after it
+	index         int
+}
+
+var onlyBegins = regexp.MustCompile(`(?i)^((begin|start transaction|set|savepoint|rollback)\b[^;]*;?\s*)+$`)
+
+// Reads reports whether the app can have learnt anything from the call.
+func (c Call) Reads() bool { return c.Stripe || c.Database && !onlyBegins.MatchString(c.After.key) }
+
+// A recording collects the calls of one delivery.
+type recording struct {
+	t *Trial
+
+	mu       sync.Mutex
+	calls    []Call
+	snapshot string
+	state    State
+	changed  bool
+	last     time.Time
+	pace     time.Duration
+	open     map[*instance]bool
+	over     bool
+}
+
+// add notes an op whose reply is computed and not yet sent. Whether it wrote
+// is asked of PostgreSQL, since SQL can hide a write in a function or a CTE.
+func (rec *recording) add(o *op) {
+	rec.mu.Lock()
+	defer rec.mu.Unlock()
+	if rec.over {
+		return
+	}
+	if rec.t.awaitsAnswer() {
+		rec.pace = max(rec.pace, time.Since(rec.last))
+	}
+	c := Call{Before: o.before, After: o.after, Database: o.call == nil, index: len(rec.calls)}
+	c.Stripe = !c.Database && !strings.HasPrefix(o.call.Path, "/sink/")
+	if c.Database && o.after.own {
+		rec.open[o.in] = o.inTx
+	}
+	c.Before.text, c.After.text, c.After.inTx = o.text, o.text, o.inTx || rec.open[o.in] && !c.Database
+	if o.committed {
+		was := rec.snapshot
+		rec.snapshot = rec.t.r.snapshot()
+		c.Commits = rec.snapshot != was
+	}
+	if c.Commits {
+		// The app may be unable to serve an observer while this reply waits.
+		ctx, cancel := context.WithTimeout(rec.t.r.ctx, rec.t.r.Config.App.Recovery/2)
+		defer cancel()
+		if now, err := rec.t.read(ctx, rec.t.r.other(o.in)); err == nil {
+			c.Changes, rec.state = now != rec.state, now
+			rec.changed = rec.changed || c.Changes
+		}
+	}
+	rec.calls, rec.last = append(rec.calls, c), time.Now()
+}
+
+func (r *Rig) snapshot() (snapshot string) {
+	_ = r.db.QueryRow(r.ctx, `select pg_current_snapshot()::text`).Scan(&snapshot) // on error, any commit passes for a write
+	return snapshot
+}
+
+// Record runs act alone and returns the calls that it causes, with the work
+// after the answer. It waits for the state to change if changes is set.
+func (t *Trial) Record(changes bool, act func()) []Call {
+	r := t.r
+	rec := &recording{t: t, state: t.State(), open: map[*instance]bool{}}
+	r.solo(func() {
+		t.onStage(r.anyInstance(), func() {
+			rec.snapshot, rec.last = r.snapshot(), time.Now()
+			r.mu.Lock()
+			t.recording = rec
+			r.mu.Unlock()
+			act()
+			timing := r.timing()
+			t.watch(r.client.Timeout, func(_ pulse, quiet time.Duration) bool {
+				rec.mu.Lock()
+				defer rec.mu.Unlock()
+				if changes && !rec.changed {
+					return quiet >= r.pastRecovery() && t.staging.answered()
+				}
+				return quiet >= max(timing.lag, minLag)*2 && t.staging.answered()
+			})
+		})
+	})
+	rec.mu.Lock()
+	defer rec.mu.Unlock()
+	rec.over = true
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	t.recording, r.pace = nil, max(r.pace, rec.pace)
+	return slices.DeleteFunc(rec.calls, func(c Call) bool { return c.Before.key == "" })
+}
+
+// Steady keeps the calls that two recordings share, which leaves out caches warming and pollers passing.
+func Steady(first, second []Call) (calls []Call) {
+	for _, c := range second {
+		i := slices.IndexFunc(first, func(f Call) bool { return f.After.site == c.After.site && f.After.nth == c.After.nth })
+		if i >= 0 {
+			c.Commits = c.Commits && first[i].Commits || c.Changes
+			calls = append(calls, c)
+		}
+	}
+	return calls
+}
