@@ -8,12 +8,18 @@ import (
 	"strings"
 )
 
+// A no-break space comes with text copied from a web page, and looks like a plain one.
+const (
+	noBreakSpace  = "\u00a0"
+	noBreakAdvice = "replace the no-break spaces with plain ones"
+)
+
 // keyAdvice says what an unknown key of a t was probably meant to be.
 func keyAdvice(e entry, t reflect.Type) string {
 	name, keys := strings.ToLower(e.name), slices.Sorted(maps.Keys(fields(t)))
 	switch {
-	case strings.Contains(name, "\u00a0"):
-		return "replace its no-break spaces with plain ones"
+	case strings.Contains(name, noBreakSpace):
+		return noBreakAdvice
 	case strings.Contains(name, ":"):
 		return "put a space after the colon"
 	}

@@ -24,6 +24,9 @@ var (
 	priceID    = regexp.MustCompile(`^[\w-]+$`)
 )
 
+// wiring names the variables through which an app finds the suite.
+var wiring = strings.Fields("PORT DATABASE_URL STRIPE_API_BASE STRIPE_SECRET_KEY STRIPE_WEBHOOK_SECRET")
+
 // billingEvents catches slips in stripe.events, where one would silently unsubscribe the app.
 // A type that is unlike all of these is taken on trust.
 var billingEvents = strings.Fields(`
@@ -81,10 +84,18 @@ func (r *reader) completeApp(a *App) {
 		r.fail("app.webhook", "wanted a path that starts with /, such as /stripe/webhook, found %q", a.Webhook)
 	}
 	a.Recovery = cmp.Or(a.Recovery, 2*time.Second)
-	for name := range a.Env {
+	for name, value := range a.Env {
 		if name == "" || strings.Contains(name, "=") {
 			r.fail("app.env."+name, "not a variable's name; write NAME: value")
 		}
+		// A slip here would be empty, and the app would fall back on its usual database or on Stripe.
+		Expand(value, func(used string) string {
+			_, inherited := os.LookupEnv(used)
+			if near := within(len(used)/6, strings.ToUpper(used), wiring); near != "" && near != used && !inherited {
+				r.fail("app.env."+name, "%s is not set; %s", used, meant(near))
+			}
+			return ""
+		})
 	}
 }
 

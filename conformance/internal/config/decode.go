@@ -52,6 +52,10 @@ func (r *reader) decode(n *yaml.Node, key string, v reflect.Value, tag reflect.S
 			r.fail(key, "wanted one value, found %s; put quotes around it if it is text", describe(n))
 			return
 		}
+		if tag != "" && strings.Contains(n.Value, noBreakSpace) { // free text, as in a map, may have them
+			r.fail(key, noBreakAdvice)
+			return
+		}
 		r.decodeScalar(n.Value, key, v, strings.Fields(tag.Get("enum")))
 	}
 }

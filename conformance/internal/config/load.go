@@ -152,18 +152,20 @@ func syntaxProblem(err error, text []byte) (line int, cause string) {
 	if start := bad.ContextMark.Line; start > 0 && start != line {
 		cause += fmt.Sprintf(" (%s that starts on line %d)", bad.ContextMsg, start)
 	}
-	var source string
-	if lines := strings.Split(string(text), "\n"); line <= len(lines) {
-		source = lines[line-1]
-	}
+	// The parser often notices a fault one line late.
+	lines := strings.Split(string(text), "\n")
+	end := min(line, len(lines))
+	source := strings.Join(lines[max(0, end-2):end], "\n")
 	switch {
+	case strings.Contains(source, "```"):
+		cause += "; remove the ``` lines of Markdown"
 	case strings.ContainsAny(source, "“”‘’"):
 		cause += "; replace the curly quotes with straight ones"
-	case strings.Contains(source, "\u00a0"):
-		cause += "; replace the no-break spaces with plain ones"
-	case strings.Contains(source, "\t"):
+	case strings.Contains(source, noBreakSpace):
+		cause += "; " + noBreakAdvice
+	case strings.Contains(source, "\t") || strings.Contains(bad.Message, "indentation style"):
 		cause += "; indent with spaces, not tabs"
-	case strings.Contains(source, "${") || strings.Count(source, ": ") > 1:
+	case strings.Contains(source, "${") || strings.Count(lines[end-1], ": ") > 1:
 		cause += `; a value that holds ${…}, a comma or ": " needs quotes around it`
 	}
 	return line, cause
