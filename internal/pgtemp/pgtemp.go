@@ -20,6 +20,7 @@ import (
 	"github.com/tillproof/tillproof/internal/tether"
 )
 
+// Options adjust a server. The zero value is the fastest.
 type Options struct {
 	// Durable turns fsync on. Without it, commits survive Kill but not a power cut.
 	Durable bool

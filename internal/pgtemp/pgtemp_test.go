@@ -71,8 +71,8 @@ func TestStartAndClose(t *testing.T) {
 
 func TestBadSettingIsNamed(t *testing.T) {
 	t.Parallel()
-	_, err := pgtemp.Start(t.Context(), pgtemp.Options{Settings: map[string]string{"wrok_mem": "1MB"}})
-	if err == nil || !strings.Contains(err.Error(), "wrok_mem") {
+	_, err := pgtemp.Start(t.Context(), pgtemp.Options{Settings: map[string]string{"no_such_setting": "1MB"}})
+	if err == nil || !strings.Contains(err.Error(), "no_such_setting") {
 		t.Errorf("err = %v", err)
 	}
 }

@@ -49,7 +49,7 @@ func (w wire) expect(want string, groups ...messages) {
 	}
 	check(w.t, w.Flush())
 	var got []string
-	for range strings.Fields(want) {
+	for range strings.FieldsSeq(want) {
 		m, err := w.Receive()
 		if err != nil {
 			w.t.Fatalf("after %q, of %q: %v", got, want, err)
