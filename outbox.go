@@ -52,7 +52,7 @@ func (r *Runtime[Tx]) Outbox(topic string, s Sender) {
 		left := window - window/24 - age
 		if left <= 0 {
 			return Permanent(fmt.Errorf("tillproof: the message was first tried %s ago and its key may be forgotten; "+
-				"check whether it arrived before you replay it", age.Round(time.Second)))
+				"check whether it arrived, then dismiss or resend it", age.Round(time.Second)))
 		}
 		ctx, cancel := context.WithTimeout(ctx, left)
 		defer cancel()

@@ -50,8 +50,7 @@ func (r *Runtime[Tx]) Signal(ctx context.Context, signals ...Signal) error {
 }
 
 // Wake unparks and makes due those of subjects that are unsettled, and leaves
-// the others alone. It takes the runtime's own kinds too. A parked message may
-// have arrived already, so waking one can repeat its effect.
+// the others alone. It takes the runtime's own kinds too.
 func (r *Runtime[Tx]) Wake(ctx context.Context, subjects ...Subject) error {
 	defer r.wake()
 	_, err := r.store.Wake(ctx, subjects...)

@@ -116,13 +116,13 @@ func (s *Store[Tx]) Release(ctx context.Context, r store.Release) error {
 		r.Kind, r.Key, r.Token, r.Ticket, string(r.Outcome), r.Error, r.Attempts, r.Failures, millis(r.Delay)))
 }
 
-// Wake signals the subjects that are queued. A parked message starts a new key
-// window, since a person has chosen to risk sending it twice.
+// Wake signals the subjects that are queued. An event or a message is done once,
+// so a wake during its attempt must not ask for another.
 func (s *Store[Tx]) Wake(ctx context.Context, subjects ...store.Subject) (n int, err error) {
 	kinds, keys := subjectColumns(subjects)
 	err = s.db.run(ctx, stmt(`
 		with queued as (
-			select kind, key, parked from tillproof.work
+			select kind, key from tillproof.work
 			where (kind, key) in (select * from unnest($1::text[], $2::text[]))
 			order by kind, key for update
 		), woken as (
@@ -131,10 +131,6 @@ func (s *Store[Tx]) Wake(ctx context.Context, subjects ...store.Subject) (n int,
 					then w.signalled else nextval('tillproof.tickets') end,
 				run_at = case when w.token is null then least(w.run_at, now()) else w.run_at end
 			from queued q where w.kind = q.kind and w.key = q.key
-		), reopened as (
-			update tillproof.messages m set first_attempt_at = null from queued q
-			where q.parked and starts_with(q.kind, 'message:')
-				and m.topic = substr(q.kind, length('message:') + 1) and m.key = q.key
 		)
 		select count(*) from queued`, kinds, keys).into(&n))
 	return n, err
