@@ -1,0 +1,464 @@
+package stripesim
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+)
+
+var (
+	sessionKind = &kind{
+		name: "checkout.session", prefix: "cs_",
+		indexed: []string{"customer", "payment_intent", "subscription", "email", "client_reference_id", "metadata"},
+	}
+	lineItemKind = &kind{name: "item", prefix: "li_"}
+)
+
+// SessionParams describes a Checkout Session. Its mode follows its prices.
+type SessionParams struct {
+	// Customer is the buyer. Without one, Checkout makes a customer from Email, unless Guest is set.
+	Customer, Email string
+	Guest           bool     // a subscription has a customer even so
+	Reference       string   // client_reference_id
+	Prices          []string // one per unit
+	Setup           bool     // save a payment method and buy nothing
+	Metadata        map[string]string
+	// Account puts the session and all that follows from it in a connected account, and OtherMode
+	// in the mode that the API key is not for. Ordinary calls find neither.
+	Account   string
+	OtherMode bool
+}
+
+// PayOptions says how a purchase goes. The zero value is a card payment that succeeds.
+type PayOptions struct {
+	Delayed    bool // the session completes unpaid, until Settle
+	Free       bool // a discount brings the total to zero; for a subscription, that of its first invoice
+	Incomplete bool // the payment fails and the buyer leaves: the session stays open, a subscription incomplete
+	Classic    bool // billing mode; the default is flexible
+	// BornIncomplete makes customer.subscription.created say incomplete, and an update make it
+	// active. By default a subscription is born active.
+	BornIncomplete bool
+	// PeriodsAgo backdates a subscription so that after this many renewals its period contains now.
+	PeriodsAgo int
+	Email      string // what the buyer types, if Checkout has no address yet
+}
+
+func (o PayOptions) outcome() outcome {
+	return choose(o.Incomplete, declined, choose(o.Delayed, pending, succeeded))
+}
+
+func (o PayOptions) methodType() string { return choose(o.Delayed, bankDebit, card) }
+
+// Purchase names the objects of one payment. Those that it does not have are empty.
+type Purchase struct{ Session, Customer, Subscription, Invoice, PaymentIntent, Charge string }
+
+// NewSession opens a Checkout Session and returns its id.
+func (s *Sim) NewSession(p SessionParams) (string, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	cs, err := s.newSession(p)
+	if err != nil {
+		return "", fmt.Errorf("stripesim: %w", err)
+	}
+	return cs.id, nil
+}
+
+func (s *Sim) newSession(p SessionParams) (*session, error) {
+	buyer := stranger(scope{p.Account, s.home.live != p.OtherMode})
+	if p.Customer != "" {
+		c, err := need[*customer](s, p.Customer)
+		if err != nil {
+			return nil, err
+		}
+		buyer.customer, buyer.timeline = c.id, c.timeline
+	}
+	cs := &session{
+		base: s.child(buyer, sessionKind, maps.Clone(p.Metadata)), mode: choose(p.Setup, "setup", "payment"), reference: p.Reference,
+		setup: &sessionSetup{
+			email: choose(p.Customer == "", p.Email, ""), createCustomer: !p.Guest, currency: "usd",
+			successURL: "https://example.com/success?session_id={CHECKOUT_SESSION_ID}",
+		},
+	}
+	for _, id := range choose(p.Setup, nil, p.Prices) {
+		found, err := need[*price](s, id)
+		if err != nil {
+			return nil, err
+		}
+		if i := slices.IndexFunc(cs.items, func(item *lineItem) bool { return item.price.id == id }); i >= 0 {
+			cs.items[i].quantity++
+			continue
+		}
+		cs.items = append(cs.items, &lineItem{price: snapshot(found), quantity: 1})
+		if found.recurring() {
+			cs.mode = "subscription"
+		}
+	}
+	return cs, s.open(cs)
+}
+
+// Pay has the buyer go through an open session.
+func (s *Sim) Pay(sessionID string, o PayOptions) (p Purchase, err error) {
+	err = with(s, sessionID, func(cs *session) error {
+		if err := s.pay(cs, o); err != nil {
+			return err
+		}
+		p = cs.purchase()
+		return nil
+	})
+	return p, err
+}
+
+// Settle makes a session's delayed payment succeed or fail.
+func (s *Sim) Settle(sessionID string, paid bool) error {
+	return with(s, sessionID, func(cs *session) error {
+		if !cs.awaitsPayment() {
+			return invalid("", "The session %s has no payment pending.", cs.id)
+		}
+		s.settle(cs, paid)
+		return nil
+	})
+}
+
+// ExpireSession lets an open session lapse, and with it a subscription that was never paid.
+func (s *Sim) ExpireSession(sessionID string) error {
+	return with(s, sessionID, s.abandon)
+}
+
+type session struct {
+	base
+	mode, status, paymentStatus string
+	reference, email            string // email is the buyer's, once known
+	items                       []*lineItem
+	setup                       *sessionSetup
+	intent                      *paymentIntent
+	sub                         *subscription
+	invoice                     *invoice
+	setupIntent                 string
+}
+
+// sessionSetup is what the session's maker asked for. It never changes.
+type sessionSetup struct {
+	email, currency, uiMode, locale       string
+	url, successURL, cancelURL, returnURL string
+	expiresAt                             int64
+	methodTypes                           []string
+	createCustomer, saveMethod, receipt   bool // receipt is invoice_creation
+	order                                 order
+	terms                                 terms
+	intentMetadata, receiptMetadata       map[string]string
+}
+
+func (*session) kind() *kind { return sessionKind }
+
+func (cs *session) field(name string) string {
+	switch name {
+	case "payment_intent":
+		return idOf(cs.intent)
+	case "subscription": // Stripe shows it only once the session is complete.
+		return choose(cs.status == "complete", idOf(cs.sub), "")
+	case "status":
+		return cs.status
+	case "email":
+		return cs.email
+	case "client_reference_id":
+		return cs.reference
+	}
+	return cs.base.field(name)
+}
+
+// amounts gives the first payment, in which a trial's recurring items cost nothing.
+func (cs *session) amounts() (subtotal, discount int64) {
+	for _, item := range cs.items {
+		subtotal, discount = subtotal+item.subtotal(), discount+item.discount
+	}
+	return subtotal, discount
+}
+
+// payment is the PaymentIntent of the first payment; nil if there is none.
+func (cs *session) payment() *paymentIntent {
+	if cs.sub != nil && cs.invoice.payment != nil {
+		return cs.invoice.payment.intent
+	}
+	return cs.intent
+}
+
+func (cs *session) awaitsPayment() bool {
+	p := cs.payment()
+	return p != nil && p.status == "processing"
+}
+
+func (cs *session) purchase() Purchase {
+	p := Purchase{Session: cs.id, Customer: cs.customer, Subscription: idOf(cs.sub), Invoice: idOf(cs.invoice)}
+	return p.through(cs.payment())
+}
+
+func (in *invoice) purchase() Purchase {
+	p := Purchase{Customer: in.customer, Subscription: idOf(in.sub), Invoice: in.id}
+	if in.payment == nil {
+		return p
+	}
+	return p.through(in.payment.intent)
+}
+
+func (p Purchase) through(intent *paymentIntent) Purchase {
+	if intent != nil {
+		p.PaymentIntent, p.Charge = intent.id, idOf(intent.charge)
+	}
+	return p
+}
+
+func (cs *session) render(version) fields {
+	set, complete := cs.setup, cs.status == "complete"
+	methodTypes := set.methodTypes
+	if len(methodTypes) == 0 {
+		methodTypes = []string{card, bankDebit}
+	}
+	f := cs.common(sessionKind, "adaptive_pricing after_expiration allow_promotion_codes amount_subtotal amount_total billing_address_collection "+
+		"client_secret collected_information consent consent_collection currency_conversion customer_details invoice_creation payment_link "+
+		"payment_method_configuration_details permissions recovered_from saved_payment_method_options shipping_address_collection "+
+		"shipping_cost submit_type total_details url").with(fields{
+		"automatic_tax": fields{"enabled": false, "liability": nil, "status": nil}, "cancel_url": orNull(set.cancelURL),
+		"client_reference_id": orNull(cs.reference), "currency": orNull(set.currency), "custom_fields": empty,
+		"custom_text": null("after_submit shipping_address submit terms_of_service_acceptance"), "customer": ref(cs.customer),
+		"customer_creation": choose(set.createCustomer || cs.mode == "subscription", "always", "if_required"), "customer_email": orNull(set.email),
+		"discounts": empty, "expires_at": set.expiresAt, "invoice": ref(choose(complete, idOf(cs.invoice), "")), "locale": orNull(set.locale),
+		"mode": cs.mode, "payment_intent": ref(idOf(cs.intent)), "payment_method_collection": choose(cs.mode == "payment", "if_required", "always"),
+		"payment_method_options": fields{}, "payment_method_types": methodTypes, "payment_status": cs.paymentStatus,
+		"phone_number_collection": fields{"enabled": false}, "setup_intent": ref(cs.setupIntent), "shipping_options": empty, "status": cs.status,
+		"subscription": ref(cs.field("subscription")), "success_url": orNull(set.successURL), "ui_mode": orNull(set.uiMode),
+	})
+	if cs.mode != "setup" {
+		subtotal, discount := cs.amounts()
+		f["amount_subtotal"], f["amount_total"] = subtotal, subtotal-discount
+		f["total_details"] = fields{"amount_discount": discount, "amount_shipping": 0, "amount_tax": 0}
+	}
+	if cs.mode == "payment" {
+		f["invoice_creation"] = fields{"enabled": set.receipt, "invoice_data": fields{"metadata": hashOf(set.receiptMetadata)}}
+	}
+	if cs.email != "" {
+		f["customer_details"] = null("name phone").with(fields{
+			"email": cs.email, "address": choose[any](complete, buyerAddress(), nil), "tax_exempt": "none", "tax_ids": empty,
+		})
+	}
+	if set.returnURL != "" {
+		f["return_url"] = set.returnURL
+	}
+	if cs.status == "open" {
+		f["url"] = orNull(set.url)
+		if set.url == "" {
+			f["client_secret"] = clientSecret(cs.id)
+		}
+	}
+	return f
+}
+
+// A lineItem is replaced, never changed, once its session is open.
+type lineItem struct {
+	base
+	price              *price // a snapshot
+	quantity, discount int64
+	name               string
+	onTrial            bool
+}
+
+func (*lineItem) kind() *kind { return lineItemKind }
+
+func (i *lineItem) subtotal() int64 { return choose(i.onTrial, 0, i.price.amount*i.quantity) }
+
+func (i *lineItem) render(v version) fields {
+	return fields{
+		"id": i.id, "object": lineItemKind.name, "amount_discount": i.discount, "amount_subtotal": i.subtotal(), "amount_tax": 0,
+		"amount_total": i.subtotal() - i.discount, "currency": i.price.currency, "description": i.name, "metadata": hashOf(i.metadata),
+		"price": i.price.render(v), "quantity": i.quantity,
+	}
+}
+
+func (i *lineItem) billable(at int64) billable {
+	return billable{price: i.price, amount: i.subtotal(), quantity: i.quantity, currency: i.price.currency, description: i.name, period: span{at, at}}
+}
+
+func sum(items []*lineItem) (total int64) {
+	for _, item := range items {
+		total += item.subtotal() - item.discount
+	}
+	return total
+}
+
+func pricesOf(items []*lineItem) []*price {
+	prices := make([]*price, len(items))
+	for i, item := range items {
+		prices[i] = item.price
+	}
+	return prices
+}
+
+// open checks a new session, fills in its defaults and stores it.
+func (s *Sim) open(cs *session) error {
+	if err := cs.check(); err != nil {
+		return err
+	}
+	set := cs.setup
+	for _, item := range cs.items {
+		s.keepPrice(item.price)
+		item.base, item.name = s.child(&cs.base, lineItemKind, item.metadata), item.price.product.name
+		item.onTrial, set.currency = set.order.trial != 0 && item.price.recurring(), item.price.currency
+	}
+	cs.status, cs.paymentStatus, cs.email = "open", choose(cs.mode == "setup", "no_payment_required", "unpaid"), set.email
+	if cs.customer != "" {
+		cs.email = s.customerOf(&cs.base).email
+	}
+	if set.uiMode == "" || set.uiMode == "hosted" || set.uiMode == "hosted_page" {
+		set.url = cmp.Or(s.config.PagesURL, "https://checkout.stripe.com") + "/c/pay/" + cs.id
+	}
+	set.expiresAt = cmp.Or(set.expiresAt, cs.created+day)
+	s.put(cs)
+	return nil
+}
+
+func (cs *session) check() error {
+	prices := pricesOf(cs.items)
+	plans := slices.DeleteFunc(slices.Clone(prices), func(p *price) bool { return !p.recurring() })
+	switch {
+	case cs.mode == "setup" && len(prices) > 0:
+		return invalid("line_items", "A session in setup mode takes no line items.")
+	case cs.mode == "setup":
+		return nil
+	case len(prices) == 0:
+		return missing("line_items")
+	case len(prices) > 100:
+		return invalid("line_items", "A session can have up to 100 line items.")
+	case slices.ContainsFunc(prices, func(p *price) bool { return p.currency != prices[0].currency }):
+		return invalid("line_items", "All line items must have one currency.")
+	case cs.mode == "subscription":
+		return checkPlans(plans, "line_items")
+	case len(plans) > 0:
+		return invalid("line_items", "The price %s is recurring, so the session's mode must be subscription.", plans[0].id)
+	}
+	return nil
+}
+
+func (s *Sim) pay(cs *session, o PayOptions) error {
+	switch {
+	case cs.status != "open":
+		return invalid("", "The session %s is %s.", cs.id, cs.status)
+	case cs.customer != "" && s.customerOf(&cs.base).deleted:
+		return noSuch(customerKind, cs.customer, "customer")
+	case o.Free && cs.payment() != nil:
+		return invalid("", "The session %s cannot become free after a payment was tried.", cs.id)
+	}
+	s.identify(cs, o.Email)
+	if o.Free {
+		cs.items = slices.Clone(cs.items)
+		for i, item := range cs.items {
+			cs.items[i] = snapshot(item)
+			cs.items[i].discount = item.subtotal()
+		}
+	}
+	result := choose(sum(cs.items) == 0, succeeded, o.outcome())
+	method := s.newMethod(&cs.base, o.methodType(), cs.email)
+	if result != declined && (cs.mode != "payment" || cs.setup.saveMethod) {
+		s.attach(method, &cs.base)
+	}
+	switch {
+	case cs.mode == "setup":
+		intent := &setupIntent{base: s.child(&cs.base, setupIntentKind, cs.setup.intentMetadata)}
+		s.create(intent, "setup_intent.created")
+		intent.method, cs.setupIntent = method.id, intent.id
+		s.emit(intent, nil, "setup_intent.succeeded")
+	case cs.sub != nil:
+		cs.sub.method = method.id
+		s.collect(cs.invoice, method, result)
+	case cs.mode == "subscription":
+		ordered := cs.setup.order
+		o.Classic = o.Classic || ordered.Classic
+		ordered.PayOptions, ordered.items, ordered.session = o, cs.items, cs
+		cs.sub = s.subscribe(&cs.base, ordered, method, result)
+		cs.invoice = cs.sub.latest
+		result = choose(cs.invoice.status == "paid", succeeded, result) // The balance may have paid it.
+	case sum(cs.items) > 0:
+		if cs.intent == nil {
+			t := cs.setup.terms
+			t.amount, t.currency = sum(cs.items), cs.setup.currency
+			cs.intent = s.newIntent(&cs.base, t, cs.setup.intentMetadata)
+		}
+		s.attempt(cs.intent, method, result)
+	}
+	if result != declined {
+		cs.status = "complete"
+		s.conclude(cs, result == succeeded, "checkout.session.completed")
+	}
+	s.put(cs)
+	return nil
+}
+
+// identify learns who the buyer is, and makes a customer if the session calls for one.
+func (s *Sim) identify(cs *session, typed string) {
+	if cs.customer != "" {
+		c := s.customerOf(&cs.base)
+		cs.email = cmp.Or(c.email, typed, "buyer@example.com")
+		if c.scope == cs.scope {
+			s.update(c, "customer.updated", func() { c.email = cs.email })
+		}
+		return
+	}
+	cs.email = cmp.Or(cs.email, typed, "buyer@example.com")
+	if cs.setup.createCustomer || cs.setup.receipt || cs.mode == "subscription" {
+		c := s.newCustomer(&cs.base, CustomerParams{Email: cs.email})
+		s.create(c, "customer.created")
+		cs.customer = c.id
+	}
+}
+
+func (s *Sim) settle(cs *session, paid bool) {
+	result := choose(paid, succeeded, declined)
+	if cs.sub != nil {
+		s.collect(cs.invoice, nil, result)
+	} else {
+		s.attempt(cs.intent, nil, result)
+	}
+	s.conclude(cs, paid, choose(paid, "checkout.session.async_payment_succeeded", "checkout.session.async_payment_failed"))
+}
+
+// conclude reports how a session's payment stands, and issues its receipt once it is paid.
+func (s *Sim) conclude(cs *session, paid bool, eventType string) {
+	if paid {
+		cs.paymentStatus = choose(cs.intent == nil && cs.sub == nil, "no_payment_required", "paid")
+	}
+	if !paid || !cs.setup.receipt {
+		s.emit(cs, nil, eventType)
+		return
+	}
+	in := s.draft(&cs.base, "manual", cs.setup.currency)
+	in.metadata, cs.invoice = cs.setup.receiptMetadata, in
+	_, in.discount = cs.amounts()
+	for _, item := range cs.items {
+		s.addItem(in, s.newInvoiceItem(&cs.base, item.billable(in.created), nil))
+	}
+	s.emit(cs, nil, eventType)
+	s.create(in, "invoice.created")
+	if s.finalize(in, cs.intent); cs.intent != nil {
+		cs.intent.invoice, cs.intent.charge.invoice = in.id, in.id
+		s.markPaid(in)
+	}
+}
+
+func (s *Sim) abandon(cs *session) error {
+	switch {
+	case cs.status != "open":
+		return invalid("", "The session %s is %s, and only an open one can expire.", cs.id, cs.status)
+	case cs.sub != nil && cs.sub.status == "incomplete":
+		s.end(cs.sub)
+	default:
+		s.expire(cs)
+	}
+	return nil
+}
+
+func (s *Sim) expire(cs *session) {
+	if cs.intent != nil {
+		s.cancelIntent(cs.intent)
+	}
+	cs.status = "expired"
+	s.emit(cs, nil, "checkout.session.expired")
+}

@@ -1,0 +1,146 @@
+package stripesim
+
+import "strings"
+
+var (
+	paymentMethodKind = &kind{name: "payment_method", prefix: "pm_", indexed: []string{"customer"}}
+	setupIntentKind   = &kind{name: "setup_intent", prefix: "seti_", indexed: []string{"customer"}}
+)
+
+const (
+	card = "card"
+	// bankDebit stands for every method that confirms days later.
+	bankDebit = "us_bank_account"
+)
+
+// A paymentMethod has a customer only while it is attached.
+type paymentMethod struct {
+	base
+	methodType, email string
+	declines          bool
+}
+
+func (*paymentMethod) kind() *kind { return paymentMethodKind }
+
+func (m *paymentMethod) field(name string) string {
+	return choose(name == "type", m.methodType, m.base.field(name))
+}
+
+func (m *paymentMethod) render(version) fields {
+	return m.common(paymentMethodKind, "").with(methodDetails(m.methodType)).with(fields{
+		"allow_redisplay": "unspecified", "billing_details": billingDetails(m.email), "customer": ref(m.customer),
+	})
+}
+
+func methodDetails(methodType string) fields {
+	if methodType == bankDebit {
+		return fields{"type": bankDebit, bankDebit: fields{
+			"account_holder_type": "individual", "account_type": "checking", "bank_name": "STRIPE TEST BANK", "last4": "6789", "routing_number": "110000000",
+		}}
+	}
+	return fields{"type": card, card: fields{
+		"brand": "visa", "country": "US", "exp_month": 12, "exp_year": 2040, "fingerprint": "Xt5EWLLDS7FJjR1c", "funding": "credit", "last4": "4242", "wallet": nil,
+	}}
+}
+
+func billingDetails(email string) fields {
+	return null("name phone tax_id").with(fields{"email": orNull(email), "address": buyerAddress()})
+}
+
+func buyerAddress() fields {
+	return null(addressFields).with(fields{"country": "US", "postal_code": "94103"})
+}
+
+func (s *Sim) newMethod(parent *base, methodType, email string) *paymentMethod {
+	m := &paymentMethod{base: s.child(parent, paymentMethodKind, nil), methodType: methodType, email: email}
+	m.customer = ""
+	s.put(m)
+	return m
+}
+
+func (s *Sim) attach(m *paymentMethod, to *base) {
+	if to.customer != "" && m.customer != to.customer {
+		m.customer, m.timeline = to.customer, to.timeline
+		s.create(m, "payment_method.attached")
+	}
+}
+
+// method reads a payment method parameter; nil if it is absent.
+func (r *request) method(p params, key string, parent *base) *paymentMethod {
+	if !p.has(key) {
+		return nil
+	}
+	return r.methodByID(p.str(key), p.path(key), parent)
+}
+
+// methodByID also takes Stripe's test cards, such as pm_card_visa and pm_card_chargeDeclined.
+func (r *request) methodByID(id, param string, parent *base) *paymentMethod {
+	if !strings.HasPrefix(id, "pm_card_") {
+		return lookup[*paymentMethod](r, id, param)
+	}
+	m := r.newMethod(parent, card, "")
+	m.declines = strings.Contains(id, "Declined") || strings.Contains(id, "Fail")
+	return m
+}
+
+func listPaymentMethods(r *request) any {
+	id, _ := r.owner()
+	return list[*paymentMethod](r, where{"customer": id, "type": r.str("type")}, nil)
+}
+
+func getCustomerPaymentMethod(r *request, c *customer) any { return belonging[*paymentMethod](r, c) }
+
+func attachPaymentMethod(r *request) any {
+	r.require("customer")
+	to := r.buyer()
+	m := r.methodByID(r.ids[0], "id", to)
+	if r.ok() && m.customer != "" && m.customer != to.customer {
+		r.fail(invalid("", "The payment method is attached to another customer."))
+	}
+	if r.ok() {
+		r.attach(m, to)
+	}
+	return m
+}
+
+func detachPaymentMethod(r *request, m *paymentMethod) any {
+	if m.customer == "" {
+		r.fail(invalid("", "The payment method is not attached to a customer."))
+		return nil
+	}
+	if c := r.customerOf(&m.base); c.paymentMethod == m.id {
+		r.update(c, "customer.updated", func() { c.paymentMethod = "" })
+	}
+	r.update(m, "payment_method.detached", func() { m.customer = "" })
+	return m
+}
+
+// A setupIntent has succeeded once it has a payment method.
+type setupIntent struct {
+	base
+	method string
+}
+
+func (*setupIntent) kind() *kind { return setupIntentKind }
+
+func (i *setupIntent) field(name string) string {
+	return choose(name == "payment_method", i.method, i.base.field(name))
+}
+
+func (i *setupIntent) render(version) fields {
+	return i.common(setupIntentKind, "application automatic_payment_methods cancellation_reason description flow_directions "+
+		"last_setup_error latest_attempt mandate next_action on_behalf_of payment_method_options single_use_mandate").with(fields{
+		"client_secret": clientSecret(i.id), "customer": ref(i.customer), "payment_method": ref(i.method), "payment_method_types": []string{card},
+		"status": choose(i.method == "", "requires_payment_method", "succeeded"), "usage": "off_session",
+	})
+}
+
+func clientSecret(id string) string { return id + "_secret_" + id[len(id)-14:] }
+
+func createSetupIntent(r *request) any {
+	intent := &setupIntent{base: r.Sim.child(r.buyer(), setupIntentKind, r.metadata(nil))}
+	if r.ok() {
+		r.create(intent, "setup_intent.created")
+	}
+	return intent
+}
