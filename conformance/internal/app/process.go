@@ -217,10 +217,12 @@ func (p *Process) watch(ctx context.Context, j *job) (answered, hung bool) {
 	return true, false
 }
 
-func (p *Process) withOutput(err error) error {
+func (p *Process) withOutput(err error) error { return WithOutput(err, p.Output()) }
+
+// WithOutput adds the end of what a command printed to an error about it.
+func WithOutput(err error, output string) error {
 	const keep = 20
-	output := strings.TrimSpace(p.Output())
-	if output == "" {
+	if output = strings.TrimSpace(output); output == "" {
 		return fmt.Errorf("%w\nIt printed nothing", err)
 	}
 	lines := strings.Split(output[max(0, len(output)-4096):], "\n")

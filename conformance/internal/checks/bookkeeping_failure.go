@@ -19,7 +19,8 @@ var bookkeepingFailure = &check{
 			grant := slices.IndexFunc(s.calls, func(c rig.Call) bool { return c.Changes })
 			for _, call := range s.calls[grant+1:] {
 				if call.Database {
-					p.breakStatement(s, call)
+					// An app that swallows the error answers 200, and only a retry shows what it forgot.
+					p.breakStatement(s, call, rig.Sending{Lost: true})
 				}
 			}
 			p.trial(fmt.Sprintf("%v: the 2xx is lost", s), func(t *rig.Trial) {

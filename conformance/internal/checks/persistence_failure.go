@@ -15,7 +15,7 @@ var persistenceFailure = &check{
 		for _, s := range p.losable() {
 			for _, call := range s.calls {
 				if call.Database {
-					p.breakStatement(s, call)
+					p.breakStatement(s, call, rig.Sending{})
 				}
 				if call.Commits {
 					p.inject(s, "the reply is lost", rig.Cut, call.After)
@@ -25,7 +25,7 @@ var persistenceFailure = &check{
 	},
 }
 
-func (p *play) breakStatement(s *scenario, call rig.Call) {
-	p.inject(s, "an error", rig.Raise, call.Before)
-	p.inject(s, "a cut connection", rig.Cut, call.Before)
+func (p *play) breakStatement(s *scenario, call rig.Call, how rig.Sending) {
+	p.injectSending(s, "an error", rig.Raise, call.Before, how)
+	p.injectSending(s, "a cut connection", rig.Cut, call.Before, how)
 }

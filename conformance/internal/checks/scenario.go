@@ -203,9 +203,13 @@ func (p *play) lacksProxy() bool {
 
 // inject runs a scenario with one fault at one point.
 func (p *play) inject(s *scenario, name string, f rig.Fault, at rig.Point) {
+	p.injectSending(s, name, f, at, rig.Sending{})
+}
+
+func (p *play) injectSending(s *scenario, name string, f rig.Fault, at rig.Point, how rig.Sending) {
 	p.trial(fmt.Sprintf("%v: %s %v", s, name, at), func(t *rig.Trial) {
 		_, e := s.stage(t)
-		t.Inject(f, at, func() { t.Deliver(e) })
+		t.Inject(f, at, func() { t.Send(how, e) })
 	})
 }
 

@@ -168,7 +168,9 @@ func (t *Trial) attemptOf(d *delivery) func(*instance) {
 			step.Fault, ok = "the answer never reaches Stripe", false
 			t.faults++
 		}
-		if attempt == d.attempts && d.flying {
+		if attempt != d.attempts || !d.flying {
+			step.Result += ", after Stripe has timed out"
+		} else {
 			d.flying, d.status, d.done = false, status, ok || d.Once
 			if ok && !d.Once {
 				r.sim.Delivered(d.event)

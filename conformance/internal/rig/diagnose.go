@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/tillproof/tillproof/conformance/internal/app"
 )
 
 // realStripe is how the SDKs complain when they have gone looking for Stripe itself.
@@ -55,7 +57,10 @@ func (r *Rig) Diagnose(anyRight bool) error {
 			cause += fmt.Sprintf("\nThe app answered %d: %s", last, clip(strings.Join(strings.Fields(answers[last]), " "), 300))
 		}
 	}
-	return errors.New(cause + lastOutput(r.output()))
+	if !r.Managed() {
+		return errors.New(cause)
+	}
+	return app.WithOutput(errors.New(cause), r.output())
 }
 
 func (r *Rig) neverAccepted(eventType string) bool {

@@ -55,7 +55,7 @@ func (r *Rig) env(in *instance, port int) []string {
 func (r *Rig) setUp() error {
 	out, err := app.Command(r.ctx, r.Config.App.Setup, r.Config.Dir, r.instances[0].env).CombinedOutput()
 	if err != nil {
-		return cmp.Or(r.Err(), fmt.Errorf("app.setup failed (%w)%s", err, lastOutput(string(out))))
+		return cmp.Or(r.Err(), app.WithOutput(fmt.Errorf("app.setup failed (%w)", err), string(out)))
 	}
 	return nil
 }
@@ -124,12 +124,3 @@ func (r *Rig) output() string {
 	return ""
 }
 
-// lastOutput is the end of a command's output, to follow an error message.
-func lastOutput(out string) string {
-	const keep = 20
-	if out = strings.TrimSpace(out); out == "" {
-		return ""
-	}
-	lines := strings.Split(out, "\n")
-	return "\nIts last output:\n  " + strings.Join(lines[max(0, len(lines)-keep):], "\n  ")
-}

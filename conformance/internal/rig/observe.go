@@ -79,7 +79,10 @@ func judgeEntitlements(w Want, s State) (expected, found string) {
 	want, got := *w.entitlements, s.keys()
 	expected, found = keyList(want), keyList(got)
 	if missing := without(want, got); len(want) > maxKeys && len(missing) > 0 {
-		found += ", lacking " + clip(strings.Join(missing, ", "), 60)
+		found += ", lacking " + missing[0]
+		if len(missing) > 1 {
+			found += fmt.Sprintf(" and %d more", len(missing)-1)
+		}
 	}
 	return expected, found
 }
@@ -88,7 +91,7 @@ const maxKeys = 6
 
 func keyList(keys []string) string {
 	if len(keys) > maxKeys {
-		return fmt.Sprintf("%d keys", len(keys))
+		return fmt.Sprintf("[%d keys]", len(keys))
 	}
 	return "[" + strings.Join(keys, ", ") + "]"
 }

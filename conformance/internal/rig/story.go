@@ -64,7 +64,7 @@ func (t *Trial) briefly(events []*stripesim.Event, fn func()) {
 	}
 	line := *deliveries[0]
 	if len(events) > 1 {
-		line.Text = fmt.Sprintf("%s%d events, from %s to %s", t.prefix, len(events), events[0].Type, events[len(events)-1].Type)
+		line.Text = fmt.Sprintf("%s%d events in turn, the last %s", t.prefix, len(events), events[len(events)-1].Type)
 	}
 	t.log.steps = append(t.log.steps[:start], &line)
 }
