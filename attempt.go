@@ -42,9 +42,9 @@ type attempt struct {
 type attemptKey struct{}
 
 // start works claims in the background, and calls then as each one ends. e, if
-// not nil, is the event that the claim of kind "event" is on.
-func (r *Runtime[Tx]) start(ctx context.Context, claims []store.Claim, e *Event, then func(*attempt)) {
-	var shared []*attempt
+// not nil, is the event that the claim of kind "event" is on. It returns the events
+// that may share a transaction, which the caller must pass on to r.sharing.
+func (r *Runtime[Tx]) start(ctx context.Context, claims []store.Claim, e *Event, then func(*attempt)) (shared []*attempt) {
 	for _, c := range claims {
 		a := r.begin(ctx, c, then)
 		switch {
@@ -58,9 +58,7 @@ func (r *Runtime[Tx]) start(ctx context.Context, claims []store.Claim, e *Event,
 			r.goAlone(a)
 		}
 	}
-	if len(shared) > 0 {
-		r.sharing.add(shared...)
-	}
+	return shared
 }
 
 func (r *Runtime[Tx]) begin(ctx context.Context, c store.Claim, then func(*attempt)) *attempt {

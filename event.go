@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 	"time"
+	"unsafe"
 
 	"github.com/tidwall/gjson"
 )
@@ -38,7 +40,8 @@ func parseEvent(payload []byte) (Event, error) {
 	e := Event{Payload: payload}
 	var kind string
 	var live, object, related gjson.Result
-	gjson.ParseBytes(payload).ForEach(func(name, value gjson.Result) bool {
+	// No copy: nothing writes to payload meanwhile, and every string kept is cloned.
+	gjson.Parse(unsafe.String(unsafe.SliceData(payload), len(payload))).ForEach(func(name, value gjson.Result) bool {
 		switch name.Str {
 		case "id":
 			e.ID = text(value)
@@ -91,7 +94,7 @@ func parseEvent(payload []byte) (Event, error) {
 }
 
 func (e *Event) readObject(object gjson.Result) {
-	e.Object = json.RawMessage(object.Raw)
+	e.Object = slices.Clip(e.Payload[object.Index:][:len(object.Raw)])
 	object.ForEach(func(name, value gjson.Result) bool {
 		switch name.Str {
 		case "id":

@@ -14,7 +14,7 @@ import (
 type eventHandler[Tx any] struct {
 	key  func(Event) string // nil unless set by OnOnce
 	fn   func(context.Context, Tx, Event) error
-	cost atomic.Int64 // a moving average of fn's duration
+	cost atomic.Int64 // how long fn usually takes
 }
 
 // On sets the handler for events of a type. Its writes to tx commit once for each
@@ -31,7 +31,7 @@ func (r *Runtime[Tx]) On(eventType string, fn func(ctx context.Context, tx Tx, e
 // only if key(e) is new. It saves a round trip.
 func (r *Runtime[Tx]) OnOnce(eventType string, key func(e Event) string, fn func(ctx context.Context, tx Tx, e Event) error) {
 	h := &eventHandler[Tx]{key: key, fn: fn}
-	h.cost.Store(int64(shareBudget / 4))
+	h.cost.Store(int64(inlineBudget / 2))
 	register(r.handlers, "event type", eventType, h)
 }
 
@@ -119,10 +119,17 @@ func (h *eventHandler[Tx]) call(txCtx context.Context, tx Tx, a *attempt) error 
 	}
 	started := time.Now()
 	cost := shareLimit // A failure undoes its neighbours' work, which is dear.
-	defer func() { h.cost.Add((int64(cost) - h.cost.Load()) / 8) }()
+	defer func() { h.observe(cost) }()
 	err := h.fn(ctx, tx, *a.event)
 	if err == nil {
 		cost = time.Since(started)
 	}
 	return err
+}
+
+// observe moves the cost quickly down and slowly up. A busy CPU makes calls look
+// slow, and smaller groups would only make it busier.
+func (h *eventHandler[Tx]) observe(cost time.Duration) {
+	change := int64(cost) - h.cost.Load()
+	h.cost.Add(min(change/4, change/32))
 }

@@ -91,7 +91,7 @@ func (r *Runtime[Tx]) Ingest(ctx context.Context, payloads ...[]byte) (added int
 	defer r.wake()
 	for len(queue) > 0 {
 		var group []*submission
-		group, queue = takeGroup(queue)
+		group, queue = takeGroup(queue, false)
 		in := store.Intake{Priority: int(Background), Durable: true, Patience: r.cfg.Lease}
 		if err := r.accept(ctx, in, group); err != nil {
 			return added, err
@@ -122,23 +122,26 @@ func (r *Runtime[Tx]) post(s *submission) error {
 }
 
 func (r *Runtime[Tx]) initIntake() {
-	r.intake = batcher[*submission]{slots: 1, patience: 20 * time.Millisecond, take: takeGroup, run: r.commitGroup}
+	r.intake = batcher[*submission]{patience: 20 * time.Millisecond, take: takeGroup, run: r.commitGroup}
 }
 
 // submit stores s with whatever else is waiting. It cannot be cancelled, because
 // s may come back with leases that someone has to use.
 func (r *Runtime[Tx]) submit(s *submission) error {
 	s.done = make(chan error, 1)
-	r.intake.add(s)
+	r.intake.do(s)
 	return <-s.done
 }
 
-func takeGroup(queue []*submission) (group, rest []*submission) {
+func takeGroup(queue []*submission, onlyFull bool) (group, rest []*submission) {
 	n, bytes := 1, queue[0].size()
 	for ; n < min(len(queue), maxGroup); n++ {
 		if bytes += queue[n].size(); bytes > maxGroupBytes {
 			break
 		}
+	}
+	if onlyFull && n == len(queue) {
+		return nil, queue
 	}
 	return queue[:n], append([]*submission(nil), queue[n:]...)
 }

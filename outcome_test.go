@@ -31,7 +31,6 @@ func TestOutcomes(t *testing.T) {
 		"later":     {func(context.Context, pgx.Tx) error { return tillproof.Later(trouble, 9*time.Hour) }, 503, "retry", "attempts = 0 and run_at > now() + interval '8h'"},
 		"permanent": {func(context.Context, pgx.Tx) error { return tillproof.Permanent(trouble) }, 503, "parked", "parked"},
 		"panic":     {func(context.Context, pgx.Tx) error { panic("boom") }, 503, "retry", "error = 'panic: boom'"},
-		"exit":      {func(context.Context, pgx.Tx) error { goruntime.Goexit(); return nil }, 503, "retry", "error like '%exited'"},
 		"commit":    {func(ctx context.Context, tx pgx.Tx) error { return tx.Commit(ctx) }, 503, "parked", "error like '%must not commit%'"},
 		"swallowed": {func(ctx context.Context, tx pgx.Tx) error { _, _ = tx.Exec(ctx, "select 1/0"); return nil }, 503, "retry", "error like '%aborted%'"},
 	} {
@@ -49,6 +48,15 @@ func TestOutcomes(t *testing.T) {
 	}
 	s.want(0, "effects")
 	s.want(0, "tillproof.keys")
+}
+
+func TestAHandlerThatExitsItsGoroutineFails(t *testing.T) {
+	s := newShop(t)
+	rt := s.mirror(nil, tillproof.Tuning{}, func(ctx context.Context, w *work) error {
+		return w.Commit(ctx, func(context.Context, pgx.Tx) error { goruntime.Goexit(); return nil })
+	})
+	s.deliver(rt, changed("evt_1"), 503)
+	s.want(1, queue+" and token is null and error like '%exited'")
 }
 
 func TestAHandlerThatCommitsThroughDatabaseSQLIsNotRunAgain(t *testing.T) {

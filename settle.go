@@ -61,7 +61,9 @@ type pursuit[Tx any] struct {
 // they were all settled and signalled nothing.
 func (p *pursuit[Tx]) work(ctx context.Context, claims []store.Claim) (complete bool) {
 	ended := make(chan *attempt, len(claims))
-	p.start(context.WithoutCancel(ctx), claims, p.event, func(a *attempt) { ended <- a })
+	for _, a := range p.start(context.WithoutCancel(ctx), claims, p.event, func(a *attempt) { ended <- a }) {
+		p.sharing.do(a)
+	}
 	complete = true
 	for range claims {
 		a := <-ended

@@ -16,8 +16,9 @@ import (
 // each event runs again alone, with no attempt used.
 
 const (
-	// shareBudget is how long the handlers of a group are expected to take.
-	shareBudget = 50 * time.Millisecond
+	// A group is full when its handlers are expected to take this long. It is
+	// shorter inline, where a sender waits for each event before its next.
+	inlineBudget, inboxBudget = 8 * time.Millisecond, 40 * time.Millisecond
 	// shareLimit is how long they may take, and so hold up one another.
 	shareLimit = 250 * time.Millisecond
 )
@@ -26,6 +27,7 @@ var errShareTooSlow = errors.New("tillproof: a shared transaction was too slow")
 
 type sharing struct {
 	batcher[*attempt]
+	budget int64 // in nanoseconds, like a handler's cost
 	// customers are in a running group. A second group with one of them would
 	// most likely wait for its row, and keep all its own rows locked meanwhile.
 	customers map[string]bool
@@ -33,8 +35,12 @@ type sharing struct {
 
 func (r *Runtime[Tx]) initSharing() {
 	r.sharing = sharing{
-		batcher:   batcher[*attempt]{slots: 2, patience: 4 * time.Millisecond, take: r.takeShare, run: r.runShare},
+		batcher:   batcher[*attempt]{patience: inlineBudget, take: r.takeShare, run: r.runShare},
+		budget:    int64(inlineBudget),
 		customers: map[string]bool{},
+	}
+	if r.cfg.Inbox {
+		r.sharing.budget = int64(inboxBudget)
 	}
 }
 
@@ -49,18 +55,29 @@ func (r *Runtime[Tx]) prepare(a *attempt, e *Event) bool {
 		a.event = &parsed
 	}
 	h := r.handlers[a.event.Type]
-	return h != nil && r.cfg.Batch > 1 && a.Attempts == 1 && a.Failures == 0 && h.cost.Load() < int64(shareBudget/2)
+	return h != nil && r.cfg.Batch > 1 && a.Attempts == 1 && a.Failures == 0 && h.cost.Load() < r.sharing.budget
 }
 
-func (r *Runtime[Tx]) takeShare(queue []*attempt) (group, rest []*attempt) {
-	var cost int64
-	rest = slices.DeleteFunc(queue, func(a *attempt) bool {
-		if len(group) == r.cfg.Batch || cost > int64(shareBudget) || r.sharing.customers[a.event.Customer] {
-			return false
+func (r *Runtime[Tx]) takeShare(queue []*attempt, onlyFull bool) (group, rest []*attempt) {
+	free := func(a *attempt) bool { return !r.sharing.customers[a.event.Customer] }
+	size, cost, full := 0, int64(0), false
+	for _, a := range queue {
+		if free(a) {
+			size, cost = size+1, cost+r.handlers[a.event.Type].cost.Load()
+			if full = size == r.cfg.Batch || cost >= r.sharing.budget; full {
+				break
+			}
 		}
-		group = append(group, a)
-		cost += r.handlers[a.event.Type].cost.Load()
-		return true
+	}
+	if onlyFull && !full {
+		return nil, queue
+	}
+	rest = slices.DeleteFunc(queue, func(a *attempt) bool {
+		taken := len(group) < size && free(a)
+		if taken {
+			group = append(group, a)
+		}
+		return taken
 	})
 	if len(group) > 1 {
 		r.sharing.mark(group, true)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
@@ -25,6 +26,28 @@ func (s *shop) backlog(t tillproof.Tuning, odd func(context.Context, pgx.Tx) err
 		s.deliver(rt, event(fmt.Sprint("evt_", i), "paid", fmt.Sprint("in_", i), fmt.Sprintf("cus_%02d", i)), 200)
 	}
 	return rt
+}
+
+func TestABacklogSharesTransactions(t *testing.T) {
+	s := newShop(t)
+	rt := s.runtime(tillproof.Config{Inbox: true})
+	var mu sync.Mutex
+	calls, most := map[pgx.Tx]int{}, 0
+	rt.On("paid", func(_ context.Context, tx pgx.Tx, _ tillproof.Event) error {
+		mu.Lock()
+		defer mu.Unlock()
+		calls[tx]++
+		most = max(most, calls[tx])
+		return nil
+	})
+	for i := range 20 {
+		s.deliver(rt, event(fmt.Sprint("evt_", i), "paid", "", ""), 200)
+	}
+	s.must(rt.Drain(t.Context()))
+	s.want(0, queue)
+	if most < 2 {
+		t.Error("no transaction was shared")
+	}
 }
 
 func TestBatchOneSharesNothing(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 )
 
 // eventsPerWorker lets enough events wait in memory to fill shared transactions.
-const eventsPerWorker = 8
+const eventsPerWorker = 16
 
 // Run works the queue and the jobs until ctx ends: the inbox, retries, the outbox
 // and pruning. Run it on one replica or all. It outlasts database failures.
@@ -130,7 +130,7 @@ func (w *worker[Tx]) claim() (idle bool, err error) {
 		l.backlog = got[room.Kind] >= room.Any || l.low >= l.lowSize()
 	}
 	w.mu.Unlock()
-	w.r.start(w.ctx, claims, nil, w.ended)
+	w.start(claims, nil)
 	return idle && len(claims) == 0, nil
 }
 
@@ -201,7 +201,11 @@ func (w *worker[Tx]) useReservation(claims []store.Claim, e *Event) {
 		w.ended(&attempt{Claim: reservation})
 		return
 	}
-	w.r.start(w.ctx, claims, e, w.ended)
+	w.start(claims, e)
+}
+
+func (w *worker[Tx]) start(claims []store.Claim, e *Event) {
+	w.r.sharing.add(w.r.start(w.ctx, claims, e, w.ended)...)
 }
 
 func (w *worker[Tx]) stop() {

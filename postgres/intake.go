@@ -4,9 +4,45 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/tillproof/tillproof/internal/store"
 )
+
+const acceptSettings = `set_config('lock_timeout', $16, true)
+	|| case when $15 then tillproof.be_durable() else set_config('synchronous_commit', 'off', true) end`
+
+// acceptEvents stores events and queues those in $9. It returns, with an empty
+// kind, those that were stored before.
+const acceptEvents = `
+	with stored as (
+		insert into tillproof.events (id, type, object, customer, created_at, delivered, payload)
+		select id, type, nullif(object, ''), nullif(customer, ''), to_timestamp(created), $11, substring($8::bytea from start for size)
+		from (
+			select unnest($1::text[]) as id, unnest($2::text[]) as type, unnest($3::text[]) as object,
+				unnest($4::text[]) as customer, unnest($5::bigint[]) as created,
+				unnest($6::integer[]) as start, unnest($7::integer[]) as size
+			where ` + acceptSettings + ` <> ''
+		) e
+		on conflict do nothing returning id
+	), queued as (
+		insert into tillproof.work (kind, key, priority, attempts, token, run_at)
+		select 'event', id, $12, (id = any ($10::text[]))::integer, case when id = any ($10) then $13::bigint end,
+			case when id = any ($10) then clock_timestamp() + $14::interval else now() end
+		from stored where id = any ($9::text[])
+	), known as (
+		select id from unnest($1) id where id <> all (array(select id from stored))
+	)
+	select '', id, 0::bigint, 0::smallint from known`
+
+// acceptSignals also stores the signals of the new events, and returns the
+// subjects that it leased.
+const acceptSignals = acceptEvents + `
+	union all
+	select * from tillproof.signal($17, $18, $19, $20, $21, array(select id from known), $13, $14)
+	where (select ` + acceptSettings + `) <> ''`
+
+var payloadBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
 // Accept stores events and signals in one statement.
 func (s *Store[Tx]) Accept(ctx context.Context, in store.Intake) (known []string, claims []store.Claim, err error) {
@@ -15,39 +51,44 @@ func (s *Store[Tx]) Accept(ctx context.Context, in store.Intake) (known []string
 	slices.SortFunc(events, func(a, b store.Event) int { return strings.Compare(a.ID, b.ID) })
 
 	// The payloads travel as one value, which needs no escaping with any driver.
-	size := 0
-	starts := column(events, func(e *store.Event) int32 {
-		size += len(e.Payload)
-		return int32(size - len(e.Payload) + 1)
-	})
-	payloads := make([]byte, 0, size)
+	payloads := payloadBuffers.Get().(*[]byte)
+	*payloads = (*payloads)[:0]
+	var starts []int32
+	handled, claimed := []string{}, []string{}
 	for _, e := range events {
-		payloads = append(payloads, e.Payload...)
+		starts = append(starts, int32(len(*payloads)+1))
+		*payloads = append(*payloads, e.Payload...)
+		if e.Handled {
+			handled = append(handled, e.ID)
+			if e.Claim {
+				claimed = append(claimed, e.ID)
+			}
+		}
 	}
 
 	token := newToken()
-	kinds, keys, priorities := signalColumns(in.Signals)
-	var rows []store.Claim
-	err = s.db.run(ctx, stmt(`select * from tillproof.accept(
-		$1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21)`,
+	st := stmt(acceptEvents,
 		column(events, func(e *store.Event) string { return e.ID }),
 		column(events, func(e *store.Event) string { return e.Type }),
 		column(events, func(e *store.Event) string { return e.Object }),
 		column(events, func(e *store.Event) string { return e.Customer }),
 		column(events, func(e *store.Event) int64 { return e.Created.Unix() }),
-		column(events, func(e *store.Event) bool { return e.Handled }),
-		column(events, func(e *store.Event) bool { return e.Claim }),
 		starts,
 		column(events, func(e *store.Event) int32 { return int32(len(e.Payload)) }),
-		payloads,
-		column(in.Signals, func(s *store.Signal) string { return s.Cause }),
-		kinds, keys, priorities,
-		column(in.Signals, func(s *store.Signal) bool { return s.Claim }),
-		in.Delivered, in.Priority, token, millis(in.Lease), in.Durable, millis(in.Patience),
-	).each(collect(&rows, func(c *store.Claim) []any { return []any{&c.Kind, &c.Key, &c.Ticket, &c.Priority} })))
+		*payloads, handled, claimed,
+		in.Delivered, in.Priority, token, millis(in.Lease), in.Durable, millis(in.Patience))
+	if len(in.Signals) > 0 {
+		kinds, keys, priorities := signalColumns(in.Signals)
+		st = stmt(acceptSignals, append(st.args,
+			column(in.Signals, func(s *store.Signal) string { return s.Cause }), kinds, keys, priorities,
+			column(in.Signals, func(s *store.Signal) bool { return s.Claim }))...)
+	}
+	var rows []store.Claim
+	err = s.db.run(ctx, st.each(collect(&rows, func(c *store.Claim) []any { return []any{&c.Kind, &c.Key, &c.Ticket, &c.Priority} })))
 	if err != nil {
 		return nil, nil, err
 	}
+	payloadBuffers.Put(payloads)
 
 	for _, c := range rows {
 		if c.Kind == "" {
@@ -57,15 +98,20 @@ func (s *Store[Tx]) Accept(ctx context.Context, in store.Intake) (known []string
 		c.Token, c.Attempts = token, 1
 		claims = append(claims, c)
 	}
-	for _, e := range events {
-		if e.Handled && e.Claim && !slices.Contains(known, e.ID) {
+	for _, id := range claimed {
+		if !slices.Contains(known, id) {
 			claims = append(claims, store.Claim{
-				Subject: store.Subject{Kind: store.EventKind, Key: e.ID},
+				Subject: store.Subject{Kind: store.EventKind, Key: id},
 				Token:   token, Ticket: 1, Priority: in.Priority, Attempts: 1,
 			})
 		}
 	}
-	return known, claims, nil
+	if in.Durable && len(known) > 0 && len(known) == len(events) {
+		// Nothing may have been written, and the first copies may not be on disk
+		// yet. A row lock is a write, whose commit flushes all before it.
+		err = s.db.run(ctx, stmt(`select tillproof.be_durable() from tillproof.events where id = $1 for key share`, known[0]))
+	}
+	return known, claims, err
 }
 
 func signalColumns(signals []store.Signal) (kinds, keys []string, priorities []int32) {

@@ -79,6 +79,10 @@ func (s *Store[Tx]) Renew(ctx context.Context, c store.Claim, lease time.Duratio
 	return err
 }
 
+// setTimeouts bounds how long a transaction that is frozen or blocked holds locks.
+const setTimeouts = `set_config('lock_timeout', $1, true) || set_config('idle_in_transaction_session_timeout', $1, true)
+	|| set_config('statement_timeout', $2, true)`
+
 // Commit runs fn in a fenced transaction.
 func (s *Store[Tx]) Commit(ctx context.Context, opts store.TxOptions, fn func(Tx, []string) (store.Finish, error)) error {
 	select {
@@ -88,8 +92,11 @@ func (s *Store[Tx]) Commit(ctx context.Context, opts store.TxOptions, fn func(Tx
 		return context.Cause(ctx)
 	}
 	var first []string
-	open := stmt(`select * from tillproof.open($1, $2, $3)`, millis(opts.Stall), millis(opts.Timeout), opts.Keys)
-	return s.db.transact(ctx, open.each(collect(&first, self)), func(tx Tx) (statement, error) {
+	open := stmt(`select `+setTimeouts, millis(opts.Stall), millis(opts.Timeout))
+	if len(opts.Keys) > 0 {
+		open = insertKeys(setTimeouts+` <> ''`, opts.Keys, &first, open.args...)
+	}
+	return s.db.transact(ctx, open, func(tx Tx) (statement, error) {
 		f, err := fn(tx, first)
 		return finish(f), err
 	})
@@ -101,9 +108,16 @@ func (s *Store[Tx]) Finish(ctx context.Context, f store.Finish) error {
 }
 
 func finish(f store.Finish) statement {
-	kinds, keys, priorities := signalColumns(f.Signals)
-	return stmt(`select tillproof.finish($1, $2, $3, $4, $5, $6, $7, $8)`,
-		column(f.Claims, func(c *store.Claim) string { return c.Kind }),
+	var kind string
+	if len(f.Claims) > 0 {
+		kind = f.Claims[0].Kind
+	}
+	var kinds, keys []string
+	var priorities []int32
+	if len(f.Signals) > 0 {
+		kinds, keys, priorities = signalColumns(f.Signals)
+	}
+	return stmt(`select tillproof.finish($1, $2, $3, $4, $5, $6, $7, $8)`, kind,
 		column(f.Claims, func(c *store.Claim) string { return c.Key }),
 		column(f.Claims, func(c *store.Claim) int64 { return c.Token }),
 		column(f.Claims, func(c *store.Claim) int64 { return c.Ticket }),

@@ -3,14 +3,24 @@ package postgres
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strconv"
 
 	"github.com/tillproof/tillproof/internal/store"
 )
 
 // Once records keys and returns those that were new.
 func (s *Store[Tx]) Once(ctx context.Context, tx Tx, keys ...string) (first []string, err error) {
-	err = s.db.runIn(ctx, tx, stmt(`select * from tillproof.once($1)`, keys).each(collect(&first, self)))
+	err = s.db.runIn(ctx, tx, insertKeys("true", keys, &first))
 	return first, err
+}
+
+// insertKeys evaluates the condition before, which takes args, and then records
+// keys. Sorting them avoids deadlocks.
+func insertKeys(before string, keys []string, first *[]string, args ...any) statement {
+	args = append(args, slices.Sorted(slices.Values(keys)))
+	return stmt(`insert into tillproof.keys (key) select unnest($`+strconv.Itoa(len(args))+`::text[]) where `+before+`
+		on conflict do nothing returning key`, args...).each(collect(first, self))
 }
 
 // Lock holds name until tx ends.

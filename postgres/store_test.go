@@ -184,7 +184,9 @@ func (f fixture[Tx]) testIntake(t *testing.T) {
 	known, claims, err := f.Accept(ctx, in)
 	noError(t, err)
 	same(t, []int{len(known), len(claims)}, []int{0, 2})
-	noError(t, f.Finish(ctx, store.Finish{Claims: claims, Settle: true}))
+	for _, c := range claims {
+		noError(t, f.Finish(ctx, store.Finish{Claims: []store.Claim{c}, Settle: true}))
+	}
 
 	known, claims, err = f.Accept(ctx, in)
 	noError(t, err)

@@ -123,7 +123,7 @@ type TxOptions struct {
 
 // Finish is what a transaction does last.
 type Finish struct {
-	Claims  []Claim
+	Claims  []Claim  // of one kind
 	Settle  bool     // end the leases and settle their signals
 	Signals []Signal // which inherit the causes of the claims
 }

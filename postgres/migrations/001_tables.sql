@@ -38,7 +38,7 @@ create table tillproof.work (
     run_at    timestamptz not null default now(), -- when the lease or backoff ends
     since     timestamptz not null default now(),
     error     text,
-    primary key (kind, key)
+    primary key (key, kind) -- so that no plan can search it by kind alone
 ) with (
     -- A queue is small however much passes through it, so vacuum it by count.
     autovacuum_vacuum_scale_factor = 0,

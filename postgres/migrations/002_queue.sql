@@ -1,4 +1,4 @@
--- The queue's steps are functions so that each takes one round trip and keeps
+-- The queue's longer steps are functions so that each takes one round trip and keeps
 -- its plans, also behind a pooler. The queue is often empty when a plan is made
 -- and large when it is used, so those that search it rule out sequential scans.
 
@@ -18,11 +18,11 @@ create function tillproof.pending(_cause text) returns setof tillproof.work lang
     ) w where s.cause = _cause
 $$;
 
--- Makes subjects due. One that was not queued is leased to _token if asked for,
--- and returned.
+-- Makes subjects due, skipping the signals of the causes in _known. One that was
+-- not queued is leased to _token if asked for, and returned.
 create function tillproof.signal(
     _causes text[], _kinds text[], _keys text[], _priorities integer[], _claims boolean[],
-    _token bigint, _lease interval
+    _known text[], _token bigint, _lease interval
 ) returns table (kind text, key text, ticket bigint, priority smallint)
 language plpgsql set plan_cache_mode = force_generic_plan as $$
 #variable_conflict use_column
@@ -30,6 +30,7 @@ begin
     return query
     with input as (
         select * from unnest(_causes, _kinds, _keys, _priorities, _claims) i (cause, kind, key, priority, claim)
+        where cause <> all (_known)
     ), queued as (
         insert into tillproof.work as w (kind, key, priority, signalled, settled, attempts, token, run_at)
         select kind, key, priority, ticket, ticket - 1, claim::integer, case when claim then _token end,
@@ -53,55 +54,6 @@ begin
     select kind, key, signalled, priority from queued where token = _token;
 end $$;
 
--- Stores events and their signals. Returns the subjects that it leased, and with
--- an empty kind the events that were stored before, whose signals it drops.
-create function tillproof.accept(
-    _ids text[], _types text[], _objects text[], _customers text[], _created bigint[],
-    _handled boolean[], _claimed boolean[], _starts integer[], _sizes integer[], _payloads bytea,
-    _causes text[], _kinds text[], _keys text[], _priorities integer[], _claims boolean[],
-    _delivered boolean, _priority integer, _token bigint, _lease interval, _durable boolean, _patience text
-) returns table (kind text, key text, ticket bigint, priority smallint)
-language plpgsql set plan_cache_mode = force_generic_plan set enable_seqscan = off set jit = off as $$
-#variable_conflict use_column
-declare
-    _known text[];
-begin
-    _patience := set_config('lock_timeout', _patience, true)
-        || case when _durable then tillproof.be_durable() else set_config('synchronous_commit', 'off', true) end;
-
-    with stored as (
-        insert into tillproof.events (id, type, object, customer, created_at, delivered, payload)
-        select _ids[i], _types[i], nullif(_objects[i], ''), nullif(_customers[i], ''), to_timestamp(_created[i]),
-            _delivered, substring(_payloads from _starts[i] for _sizes[i])
-        from generate_subscripts(_ids, 1) i
-        on conflict do nothing
-        returning id
-    ), queued as (
-        insert into tillproof.work (kind, key, priority, attempts, token, run_at)
-        select 'event', id, _priority, claim::integer, case when claim then _token end,
-            case when claim then clock_timestamp() + _lease else now() end
-        from unnest(_ids, _handled, _claimed) e (id, handled, claim)
-        where handled and id in (select id from stored)
-    )
-    select array(select id from unnest(_ids) id where id not in (select id from stored)) into _known;
-
-    if _known <> '{}' then
-        return query select '', unnest(_known), 0::bigint, 0::smallint;
-        if _durable then
-            -- The first copy may not have reached the disk. A row lock is a write,
-            -- and a write makes this commit flush all before it.
-            perform from tillproof.events where id = any (_known) for key share;
-        end if;
-        select array_agg(cause), array_agg(kind), array_agg(key), array_agg(priority), array_agg(claim)
-        into _causes, _kinds, _keys, _priorities, _claims
-        from unnest(_causes, _kinds, _keys, _priorities, _claims) s (cause, kind, key, priority, claim)
-        where cause <> all (_known);
-    end if;
-    if _kinds <> '{}' then
-        return query select * from tillproof.signal(_causes, _kinds, _keys, _priorities, _claims, _token, _lease);
-    end if;
-end $$;
-
 create type tillproof.claim as (
     kind text, key text, ticket bigint, priority integer, attempts integer, failures integer,
     early boolean, suspect boolean, payload bytea
@@ -119,7 +71,8 @@ begin
     from unnest(_kinds, _keys) s (kind, key), lateral (
         select kind, key, run_at > now() as early, token is not null and attempts > 1 as suspect
         from tillproof.work
-        where kind = s.kind and key = s.key and not parked and (token is null or run_at <= now())
+        where kind = s.kind and key = s.key and (token is null or run_at <= now())
+            and parked is not true -- spelled so that work_due cannot serve it
         for update skip locked
     ) free
     where w.kind = free.kind and w.key = free.key
@@ -171,69 +124,55 @@ begin
     end if;
 end $$;
 
--- Records keys and returns those that are new. Sorting them avoids deadlocks.
-create function tillproof.once(_keys text[]) returns setof text
-language plpgsql set plan_cache_mode = force_generic_plan as $$
-begin
-    return query
-    insert into tillproof.keys (key) select unnest(_keys) collate "C" order by 1 on conflict do nothing returning key;
-end $$;
-
--- Opens a handler's transaction: bounds how long it can hold locks while frozen
--- or blocked, and records keys, returning those that are new.
-create function tillproof.open(_stall text, _timeout text, _keys text[]) returns setof text language plpgsql as $$
-begin
-    _stall := set_config('lock_timeout', _stall, true)
-        || set_config('idle_in_transaction_session_timeout', _stall, true)
-        || set_config('statement_timeout', _timeout, true);
-    if _keys <> '{}' then
-        return query select * from tillproof.once(_keys);
-    end if;
-end $$;
-
 -- The fence, and the last statement of a handler's transaction. It fails unless
 -- every token is still on its row, and those rows stay locked until the commit.
 create function tillproof.finish(
-    _kinds text[], _keys text[], _tokens bigint[], _tickets bigint[], _settle boolean,
+    _kind text, _keys text[], _tokens bigint[], _tickets bigint[], _settle boolean,
     _next_kinds text[], _next_keys text[], _next_priorities integer[]
-) returns void
-language plpgsql set plan_cache_mode = force_generic_plan set enable_seqscan = off set jit = off as $$
+) returns void language plpgsql set plan_cache_mode = force_generic_plan set enable_seqscan = off as $$
 declare
     _durable text := tillproof.be_durable();
+    _deleted integer := 0;
+    _kept    integer := 0;
 begin
-    if _next_kinds <> '{}' then
+    if _next_kinds is not null then
         -- Whoever waits for these subjects now waits for the next ones too.
         perform from (
             select array_agg(cause) as causes, array_agg(kind) as kinds, array_agg(key) as keys,
-                array_agg(priority) as priorities
+                array_agg(priority) as priorities, array_agg(false) as claims
             from unnest(_next_kinds, _next_keys, _next_priorities) n (kind, key, priority), (
                 select '' as cause
                 union
-                select s.cause from unnest(_kinds, _keys, _tickets) c (kind, key, ticket), lateral (
+                select s.cause from unnest(_keys, _tickets) c (key, ticket), lateral (
                     select cause from tillproof.signals
-                    where kind = c.kind and key = c.key and ticket <= c.ticket
-                        and ticket > (select settled from tillproof.work where kind = c.kind and key = c.key)
+                    where kind = _kind and key = c.key and ticket <= c.ticket
+                        and ticket > (select settled from tillproof.work where kind = _kind and key = c.key)
                     offset 0
                 ) s
             ) causes
-        ) n, tillproof.signal(causes, kinds, keys, priorities, array_fill(false, array[cardinality(keys)]), null, null);
+        ) n, tillproof.signal(causes, kinds, keys, priorities, claims, '{}', null, null);
     end if;
 
-    for i in 1 .. cardinality(_keys) loop
-        if _settle then
-            delete from tillproof.work
-            where kind = _kinds[i] and key = _keys[i] and token = _tokens[i] and signalled = _tickets[i];
-            continue when found;
-            -- A signal came after the claim, so the subject stays due.
-            update tillproof.work set settled = _tickets[i], token = null, run_at = now(), since = now(), error = null
-            where kind = _kinds[i] and key = _keys[i] and token = _tokens[i];
-        else
-            perform from tillproof.work where kind = _kinds[i] and key = _keys[i] and token = _tokens[i] for update;
+    if _settle then
+        delete from tillproof.work
+        where kind = _kind and key = any (_keys) and token = _tokens[array_position(_keys, key)]
+            and signalled = _tickets[array_position(_keys, key)];
+        get diagnostics _deleted = row_count;
+        if _deleted = cardinality(_keys) then
+            return;
         end if;
-        if not found then
-            raise 'the lease on % % was lost', _kinds[i], _keys[i] using errcode = 'TP001';
-        end if;
-    end loop;
+        -- A signal came after the claim, so the subject stays due.
+        update tillproof.work
+        set settled = _tickets[array_position(_keys, key)], token = null, run_at = now(), since = now(), error = null
+        where kind = _kind and key = any (_keys) and token = _tokens[array_position(_keys, key)];
+    else
+        perform from tillproof.work
+        where kind = _kind and key = any (_keys) and token = _tokens[array_position(_keys, key)] for update;
+    end if;
+    get diagnostics _kept = row_count;
+    if _deleted + _kept < cardinality(_keys) then
+        raise 'the lease on % % was lost', _kind, _keys using errcode = 'TP001';
+    end if;
 end $$;
 
 -- Ends a lease without an effect.
@@ -243,7 +182,7 @@ create function tillproof.release(
 ) returns void language plpgsql set enable_seqscan = off set jit = off as $$
 begin
     if _outcome = 'ignored' then
-        perform tillproof.finish(array[_kind], array[_key], array[_token], array[_ticket], true, '{}', '{}', '{}');
+        perform tillproof.finish(_kind, array[_key], array[_token], array[_ticket], true, null, null, null);
     else
         -- A signal that came after the claim earns a fresh start.
         update tillproof.work set token = null, error = nullif(_error, ''),
