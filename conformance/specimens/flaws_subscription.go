@@ -1,6 +1,9 @@
 package specimens
 
-import "context"
+import (
+	"context"
+	"encoding/json"
+)
 
 // onePage reads entitlements without following has_more.
 func onePage(query string) func(*app) {
@@ -72,6 +75,25 @@ var subscriptionFlaws = []Specimen{
 			onWrite(a, func(_ context.Context, _ querier, p period, write func(period) error) error {
 				p.id = p.subscription
 				return write(p)
+			})
+		},
+	},
+	{
+		Name: "upgrade-grants-in-full", Check: "subscription-credits",
+		About: "Grants the new plan's whole allowance on a change of plan, on top of the old plan's.",
+		flaw: func(a *app) {
+			afterRead(a, subscriptionsJob, func(ctx context.Context, tx querier, j job, out *outcome) error {
+				var was subscription
+				now, _ := payload[subscription](j.cause)
+				if json.Unmarshal(j.cause.Data.Previous, &was) != nil || was.Items.Data == nil || was.Items.Data[0].Price == now.Items.Data[0].Price {
+					return nil
+				}
+				plan, _ := a.product(now.Items.Data[0].Price.ID)
+				account, known, err := a.ownerOf(ctx, tx, j.id)
+				if known {
+					out.changes = append(out.changes, period{payment: payment{now.ID + plan.Price, account, plan.Price, plan.Credits, j.cause}})
+				}
+				return err
 			})
 		},
 	},

@@ -18,7 +18,8 @@ type event struct {
 	Livemode   bool   `json:"livemode"`
 	Account    string `json:"account"`
 	Data       struct {
-		Object json.RawMessage `json:"object"`
+		Object   json.RawMessage `json:"object"`
+		Previous json.RawMessage `json:"previous_attributes"`
 	} `json:"data"`
 }
 

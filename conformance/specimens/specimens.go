@@ -17,8 +17,9 @@ type Specimen struct {
 	Check string
 	// Also lists the other checks that its flaw bears on. It may fail those, and no others.
 	Also []string
-	// Skips lists the checks that a sound specimen gives the suite no way to exercise.
-	Skips []string
+	// Skips holds the checks that a sound specimen gives the suite no way to exercise, each with words
+	// that the reason must have.
+	Skips map[string]string
 
 	design design // the advisory lock when zero
 	shop   shop
@@ -56,6 +57,11 @@ var designs = []Specimen{
 // strict has the other value of every policy.
 var strict = shop{resetAllowance: true, revokePastDue: true, fullRefundsOnly: true, disputesOnLoss: true}
 
+const (
+	noPack = "no one-time price"
+	noPlan = "no recurring price"
+)
+
 var variants = []Specimen{
 	{Name: "advisory-lock-strict", design: advisoryLock, shop: strict,
 		About: "The advisory lock with the other value of every policy."},
@@ -65,11 +71,16 @@ var variants = []Specimen{
 		About: "Autocommit with the other value of every policy."},
 	{Name: "only-subscriptions", design: autocommit, shop: shop{noPack: true},
 		About: "Sells plans and no pack.",
-		Skips: []string{"one-time-payment", "remote-effects", "refunds", "disputes"}},
+		Skips: map[string]string{
+			"one-time-payment": noPack, "delayed-payment": noPack, "refunds": noPack, "disputes": noPack,
+			"remote-effects": "`remote`",
+		}},
 	{Name: "only-packs", design: autocommit, shop: shop{noPlans: true},
 		About: "Sells a pack and no plans.",
-		Skips: []string{"stale-event", "entitlement-paging", "subscription-credits", "multiple-subscriptions",
-			"failed-renewal", "unlinked-customer"}},
+		Skips: map[string]string{
+			"stale-event": noPlan, "subscription-credits": noPlan, "multiple-subscriptions": noPlan,
+			"failed-renewal": noPlan, "unlinked-customer": noPlan, "entitlement-paging": "observe.entitlements",
+		}},
 	{Name: "own-checkout", design: autocommit, shop: shop{login: true},
 		About: "Starts its own Checkout behind a cookie login, and is observed over HTTP."},
 	{Name: "integer-ids", design: advisoryLock, shop: shop{integerIDs: true},
