@@ -7,8 +7,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgxpool"
+
 	"github.com/tillproof/tillproof/console"
-	"github.com/tillproof/tillproof/internal/triagetest"
+	"github.com/tillproof/tillproof/internal/pgtemp/pgtest"
+	"github.com/tillproof/tillproof/postgres"
 )
 
 // A month of a busy shop: a million events of 50,000 customers, one of whom has
@@ -40,8 +43,20 @@ const fill = `
 // BenchmarkMillionEvents times what an operator waits for. Beside the mean it
 // reports the slowest call, which is usually the first.
 func BenchmarkMillionEvents(b *testing.B) {
-	s := triagetest.New(b)
-	s.Exec(fill)
+	pool, err := pgxpool.New(b.Context(), pgtest.URL(b))
+	if err != nil {
+		b.Fatal(err)
+	}
+	defer pool.Close()
+	store := postgres.New(pool)
+	if err := store.Migrate(b.Context()); err != nil {
+		b.Fatal(err)
+	}
+	if _, err := pool.Exec(b.Context(), fill); err != nil {
+		b.Fatal(err)
+	}
+	desk := store.Triage()
+
 	run := func(name string, fn func() error) {
 		b.Run(name, func(b *testing.B) {
 			var slowest time.Duration
@@ -57,13 +72,13 @@ func BenchmarkMillionEvents(b *testing.B) {
 			b.ReportMetric(slowest.Seconds()*1000, "slowest-ms")
 		})
 	}
-	run("status", func() error { _, err := s.Desk.Status(b.Context()); return err })
+	run("status", func() error { _, err := desk.Status(b.Context()); return err })
 	const event = "evt_c4ca4238a0b923820dcc509a6f75849b" // the oldest
 	for _, id := range []string{"cus_49990", "in_249994", event, "cus_big"} {
-		run("why/"+id, func() error { _, err := s.Desk.Why(b.Context(), id); return err })
+		run("why/"+id, func() error { _, err := desk.Why(b.Context(), id); return err })
 	}
 
-	handler := console.New(s.Desk, console.Config{Authorize: allow(console.Write)})
+	handler := console.New(desk, console.Config{Authorize: allow(console.Write)})
 	for _, page := range []string{
 		"?span=day", "?span=week", "queue", "queue?state=pending&offset=4000", "doctor",
 		"events", "events?state=parked", "events?state=pending", "events?state=settled", "events?until=20d",

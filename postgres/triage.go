@@ -18,13 +18,18 @@ type desk[Tx any] struct{ s *Store[Tx] }
 
 func (d desk[Tx]) CheckSchema(ctx context.Context) error { return d.s.CheckSchema(ctx) }
 
+// run makes statements one transaction. The planner overrates their cost, and
+// would spend longer compiling them than running them.
 func (d desk[Tx]) run(ctx context.Context, statements ...statement) error {
-	for _, st := range statements {
-		if err := d.s.db.run(ctx, st); err != nil {
-			return err
+	plainly := stmt(`select set_config('jit', 'off', true), set_config('random_page_cost', '1.1', true)`)
+	return d.s.db.transact(ctx, plainly, func(tx Tx) (statement, error) {
+		for _, st := range statements {
+			if err := d.s.db.runIn(ctx, tx, st); err != nil {
+				return statement{}, err
+			}
 		}
-	}
-	return nil
+		return stmt(`select tillproof.be_durable()`), nil
+	})
 }
 
 // distinct is a subquery for the values of an index's first column, as "value".

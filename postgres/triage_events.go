@@ -30,13 +30,13 @@ func selectEvents(events *[]triage.Event, from string, limit int, args ...any) s
 
 // eventsAmong is a FROM item for the events whose ids a query lists.
 func eventsAmong(ids string) string {
-	return `(` + ids + `) ids (wanted), lateral (select ` + eventColumns + ` from tillproof.events where id = wanted offset 0) e`
+	return `(select ` + eventColumns + ` from tillproof.events where id = any (array(` + ids + `)) offset 0) e`
 }
 
 // waitingFor lists the causes of the work that meets a condition.
 func waitingFor(condition string) string {
 	return `(select key from tillproof.work where kind = 'event' and ` + condition + `
-		union
+		union all
 		select cause from tillproof.work w, lateral (
 			select cause from tillproof.signals where kind = w.kind and key = w.key and ticket > w.settled offset 0
 		) s where kind <> 'event' and ` + condition + `)`
@@ -66,8 +66,11 @@ func (d desk[Tx]) Events(ctx context.Context, f triage.EventFilter) (events []tr
 	if f.After != "" {
 		where += fmt.Sprintf(` and (received_at, id) < ((select received_at from tillproof.events where id = %s), %[1]s)`, param(storable(f.After)))
 	}
-	if f.State == triage.Settled || f.State != "" && f.ID != "" {
+	if f.State != "" && f.ID != "" {
 		where += ` and ` + eventState + ` = ` + param(string(f.State))
+	} else if f.State == triage.Settled {
+		// An array is taken to be short, so it is hashed however long it is.
+		where += ` and id not in (select unnest(array(` + waitingFor(`true`) + `)))`
 	}
 
 	// Start from whichever filter leaves the fewest events.

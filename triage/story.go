@@ -12,7 +12,7 @@ import (
 )
 
 // StoryLimit is the most that a [Story] holds in any one list.
-const StoryLimit = 500
+const StoryLimit = 200
 
 // A Story is what is stored about an id. Its lists put the newest first, except
 // Work. Events and attempts go back only as far as the runtime's Retention.
