@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/tillproof/tillproof/conformance"
-	"github.com/tillproof/tillproof/conformance/internal/nodetest"
+	"github.com/tillproof/tillproof/internal/nodetest"
 )
 
 // The suite must find real bugs in code that was written without it:

@@ -13,7 +13,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/tillproof/tillproof/conformance/internal/app"
+	"github.com/tillproof/tillproof/internal/app"
 )
 
 // realStripe is how the SDKs complain when they have gone looking for Stripe itself.

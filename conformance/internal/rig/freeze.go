@@ -6,8 +6,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tillproof/tillproof/conformance/internal/app"
 	"github.com/tillproof/tillproof/conformance/internal/report"
+	"github.com/tillproof/tillproof/internal/app"
 )
 
 // A freeze costs a whole recovery period, so trials queue to share one.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/tillproof/tillproof/conformance/internal/pgproxy"
+	"github.com/tillproof/tillproof/internal/pgproxy"
 	"github.com/tillproof/tillproof/stripesim"
 )
 

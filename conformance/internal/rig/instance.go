@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tillproof/tillproof/conformance/internal/app"
-	"github.com/tillproof/tillproof/conformance/internal/pgproxy"
+	"github.com/tillproof/tillproof/internal/app"
+	"github.com/tillproof/tillproof/internal/pgproxy"
 )
 
 // An instance is one process of the app. It has a proxy and a Stripe address
@@ -123,4 +123,3 @@ func (r *Rig) output() string {
 	}
 	return ""
 }
-

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tillproof/tillproof/conformance/internal/app"
+	"github.com/tillproof/tillproof/internal/app"
 )
 
 // command passes placeholders as environment variables, so the shell never parses their values.

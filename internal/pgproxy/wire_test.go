@@ -8,7 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
-	"github.com/tillproof/tillproof/conformance/internal/pgproxy"
+	"github.com/tillproof/tillproof/internal/pgproxy"
 )
 
 // These tests send, message by message, what drivers of other languages send.

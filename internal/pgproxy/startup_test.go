@@ -13,7 +13,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgproto3"
 
-	"github.com/tillproof/tillproof/conformance/internal/pgproxy"
+	"github.com/tillproof/tillproof/internal/pgproxy"
 	"github.com/tillproof/tillproof/internal/pgtemp"
 )
 

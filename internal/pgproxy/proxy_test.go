@@ -17,7 +17,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/tillproof/tillproof/conformance/internal/pgproxy"
+	"github.com/tillproof/tillproof/internal/pgproxy"
 	"github.com/tillproof/tillproof/internal/pgtemp/pgtest"
 )
 

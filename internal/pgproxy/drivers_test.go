@@ -10,8 +10,8 @@ import (
 
 	_ "github.com/jackc/pgx/v5/stdlib"
 
-	"github.com/tillproof/tillproof/conformance/internal/nodetest"
-	"github.com/tillproof/tillproof/conformance/internal/pgproxy"
+	"github.com/tillproof/tillproof/internal/nodetest"
+	"github.com/tillproof/tillproof/internal/pgproxy"
 )
 
 func TestDatabaseSQL(t *testing.T) {
@@ -30,7 +30,7 @@ func TestDatabaseSQL(t *testing.T) {
 }
 
 func TestNodeDrivers(t *testing.T) {
-	const dir = "../../testdata"
+	const dir = "../../conformance/testdata"
 	nodetest.Install(t, dir)
 	for script, want := range map[string][]string{
 		"node-postgres.mjs": {"last", "prepared"},

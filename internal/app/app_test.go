@@ -20,7 +20,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tillproof/tillproof/conformance/internal/app"
+	"github.com/tillproof/tillproof/internal/app"
 )
 
 // The test binary is also the app: "$SELF" serve.
