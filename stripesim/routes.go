@@ -1,8 +1,6 @@
 package stripesim
 
-import (
-	"strings"
-)
+import "strings"
 
 type route struct {
 	method string
