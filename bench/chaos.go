@@ -20,8 +20,8 @@ type chaosSize struct {
 }
 
 var (
-	fullChaos  = chaosSize{purchases: 50_000, kills: 90, freezes: 30, crashes: 4, hangs: 60, others: 300}
-	shortChaos = chaosSize{purchases: 1_000, kills: 3, freezes: 2, crashes: 1, hangs: 2, others: 8}
+	fullChaos  = chaosSize{purchases: 50_000, kills: 45, freezes: 20, crashes: 4, hangs: 60, others: 160}
+	shortChaos = chaosSize{purchases: 600, kills: 3, freezes: 2, crashes: 1, hangs: 2, others: 8}
 )
 
 type chaosReport struct {

@@ -18,11 +18,12 @@ type command struct {
 }
 
 var commands = map[string]command{
-	"speed": {"compare the runtime with River and with a careful handler", speed},
-	"paths": {"time other loads, drivers and numbers of replicas", paths},
-	"churn": {"compare the rate after ten minutes of load with that on fresh tables", churn},
-	"chaos": {"sell through examples/saas under faults, then compare every account with Stripe", chaos},
-	"serve": {"run one contender; the other commands call this", serve},
+	"speed":   {"compare the runtime with River and with a careful handler", speed},
+	"paths":   {"time other loads, drivers and numbers of replicas", paths},
+	"churn":   {"compare the rate after ten minutes of load with that on fresh tables", churn},
+	"chaos":   {"sell through examples/saas under faults, then compare every account with Stripe", chaos},
+	"billing": {"time package billing against a Stripe with live latency and rate limits", timeBilling},
+	"serve":   {"run one contender; the other commands call this", serve},
 }
 
 func main() {

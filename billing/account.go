@@ -52,13 +52,18 @@ type Buyer struct {
 
 // origin is what a Checkout Session says of its buyer.
 type origin struct {
-	Session   string            `json:"session"`
-	Reference string            `json:"reference,omitzero"`
-	Metadata  map[string]string `json:"metadata,omitempty"`
+	Session      string            `json:"session"`
+	Reference    string            `json:"reference,omitzero"`
+	Metadata     map[string]string `json:"metadata,omitempty"`
+	Subscription string            `json:"subscription,omitzero"` // that it began
 }
 
 func originOf(s *stripe.CheckoutSession) origin {
-	return origin{s.ID, s.ClientReferenceID, s.Metadata}
+	o := origin{Session: s.ID, Reference: s.ClientReferenceID, Metadata: s.Metadata}
+	if s.Subscription != nil {
+		o.Subscription = s.Subscription.ID
+	}
+	return o
 }
 
 func buyerOf(c *stripe.Customer) Buyer {
@@ -88,6 +93,15 @@ func (r *reader) origins(ctx context.Context, customer, subscription string) ([]
 		}
 	}
 	return slices.Concat(subscribed, others), err
+}
+
+// invoiceOrigins spares a renewal its read if the customer's record has the session.
+func (b *Billing[Tx]) invoiceOrigins(ctx context.Context, r *reader, p Payment) ([]origin, error) {
+	customer, err := load[customerState](ctx, b.store, kindCustomer, p.Customer)
+	if err != nil || customer.value.Origin.Subscription == p.Subscription {
+		return []origin{customer.value.Origin}, err
+	}
+	return r.origins(ctx, p.Customer, p.Subscription)
 }
 
 // findAccount returns the buyer's account and the origin that named it. With a

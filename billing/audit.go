@@ -8,7 +8,6 @@ import (
 	"maps"
 	"reflect"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/tillproof/tillproof"
@@ -51,34 +50,6 @@ type AuditReport struct {
 	// Complete is false if the budget ran out before everything was compared.
 	Complete bool `json:"complete"`
 }
-
-// A Difference is a payment or customer that is not as it was last applied.
-type Difference struct {
-	ID      string  `json:"id"`
-	Account string  `json:"account,omitzero"`
-	Problem Problem `json:"problem"`
-
-	// Ours and Stripe describe the two sides, for a person.
-	Ours   string `json:"ours"`
-	Stripe string `json:"stripe"`
-
-	// Revokes says that going by Stripe would take something away.
-	Revokes bool `json:"revokes"`
-}
-
-// Problem is a kind of [Difference].
-type Problem string
-
-const (
-	// Missed is something at Stripe that was never applied. Repair mends it.
-	Missed Problem = "missed"
-	// Stale has changed at Stripe since it was applied. Repair mends it.
-	Stale Problem = "stale"
-	// NotImported is a payment from before [Config.Since]. Import mends it.
-	NotImported Problem = "not_imported"
-	// NotAtStripe was applied, but Stripe does not list it. It is left alone.
-	NotAtStripe Problem = "not_at_stripe"
-)
 
 // Audit reads Stripe's objects and lists each difference from what was last
 // applied. So it finds what no catch-up can: events that Stripe never made, or no
@@ -289,23 +260,4 @@ func ongoing(subscriptions []Subscription) (left []Subscription) {
 		}
 	}
 	return left
-}
-
-func describeAll(subscriptions []Subscription) string {
-	var parts []string
-	for _, s := range subscriptions {
-		text := s.ID + " " + s.Status
-		for _, item := range s.Items {
-			text += fmt.Sprintf(", %d × %s until %s", item.Quantity, item.Price, item.PeriodEnd.Format(time.DateOnly))
-		}
-		if !s.CancelAt.IsZero() {
-			text += ", ends " + s.CancelAt.Format(time.DateOnly)
-		}
-		parts = append(parts, text)
-	}
-	return cmp.Or(strings.Join(parts, "; "), "no subscription")
-}
-
-func (m money) describe() string {
-	return fmt.Sprintf("paid %d, refunded %d, disputed %d, lost %d", m.Amount, m.Refunded, m.Disputed, m.Lost)
 }

@@ -65,7 +65,8 @@ type Config[Tx any] struct {
 
 	// RateLimit is the most calls a second that this process makes to Stripe,
 	// whose own limit (100 live, 25 in a sandbox) is shared by all your
-	// processes. Renewals and repairs leave a quarter of it to purchases.
+	// processes. Renewals and repairs leave a quarter of it to purchases, and
+	// spend at most a quarter on one resource, as Stripe limits each endpoint too.
 	// Default 40 live and 20 in test mode.
 	RateLimit int
 
@@ -115,7 +116,8 @@ func (c Config[Tx]) withDefaults() (Config[Tx], tillproof.Mode, error) {
 	if c.RateLimit < 0 || c.CallTimeout < 0 || c.CatchUpEvery < 0 {
 		return c, mode, errors.New("billing: Config.RateLimit, CallTimeout and CatchUpEvery cannot be negative")
 	}
-	c.APIBase = strings.TrimSuffix(cmp.Or(c.APIBase, stripe.APIURL), "/")
+	// stripe-go takes its address with /v1 or without.
+	c.APIBase = strings.TrimSuffix(strings.TrimSuffix(cmp.Or(c.APIBase, stripe.APIURL), "/"), "/v1")
 	if err := checkURL(c.APIBase); err != nil {
 		return c, mode, fmt.Errorf("billing: Config.APIBase %w", err)
 	}

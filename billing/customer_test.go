@@ -253,5 +253,8 @@ func TestSignupSharesItsReads(t *testing.T) {
 	reads.Store(0)
 	s.restart(func(c *config) { c.Inbox = true })
 	signUp("together")
-	same(t, "reads for a burst that is stored before it is worked", 5, reads.Load())
+	// The session is read twice unless the customer is done before the invoice needs it.
+	if n := reads.Load(); n > refetch+1 {
+		t.Errorf("a burst that was stored before it was worked took %d reads", n)
+	}
 }

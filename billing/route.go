@@ -1,13 +1,12 @@
 package billing
 
 import (
-	"context"
+	"cmp"
 	"encoding/json"
-	"fmt"
 	"net/url"
 	"slices"
 
-	"github.com/stripe/stripe-go/v85"
+	"github.com/tidwall/gjson"
 
 	"github.com/tillproof/tillproof"
 )
@@ -72,16 +71,21 @@ func (s scope) route(e tillproof.Event) []tillproof.Signal {
 		return []tillproof.Signal{signal(kindObject, path+url.PathEscape(e.ObjectID), tillproof.Urgent)}
 	}
 	priority := tillproof.Urgent
-	if object.BillingReason == "subscription_cycle" || e.Type == "customer.subscription.updated" && !requested(e) {
+	if object.BillingReason == "subscription_cycle" || e.Type == "customer.subscription.updated" && renewed(e) {
 		priority = tillproof.Bulk
 	}
 	return s.signals(object, priority)
 }
 
-// requested tells a change that somebody asked for from one that the calendar made.
-func requested(e tillproof.Event) bool {
-	var envelope struct{ Request struct{ ID string } }
-	return json.Unmarshal(e.Payload, &envelope) != nil || envelope.Request.ID != ""
+// renewed tells an update that the calendar made from one that a subscriber waits
+// on. The event's request cannot: a change in the customer portal may name none.
+func renewed(e tillproof.Event) bool {
+	period := func(path, edge string) int64 {
+		at := gjson.GetBytes(e.Payload, path)
+		return cmp.Or(at.Get("items.data.0.current_period_"+edge).Int(), at.Get("current_period_"+edge).Int())
+	}
+	ended := period("data.previous_attributes", "end")
+	return ended != 0 && ended == period("data.object", "start") || gjson.GetBytes(e.Object, "status").Str == "past_due"
 }
 
 // signals names the subjects that an object has a bearing on.
@@ -117,48 +121,4 @@ func (o ids) payment() string {
 		return o.Invoice
 	}
 	return ""
-}
-
-// resolveObject reads the ids that an event did not carry.
-func (b *Billing[Tx]) resolveObject(ctx context.Context, w *tillproof.Work[Tx]) error {
-	var object ids
-	if err := b.stripe.reader(w.Priority).get(ctx, w.Key, nil, &object); err != nil {
-		return err
-	}
-	w.Signal(b.scope.signals(object, w.Priority)...)
-	return nil
-}
-
-// resolveIntent finds the payment that a refund or a dispute is about.
-func (b *Billing[Tx]) resolveIntent(ctx context.Context, w *tillproof.Work[Tx]) error {
-	keys, err := b.stripe.reader(w.Priority).paidBy(ctx, w.Key)
-	if err == nil && len(keys) == 0 {
-		return fmt.Errorf("%w: it paid neither a Checkout Session nor a subscription's invoice", tillproof.ErrIgnored)
-	}
-	for _, key := range keys {
-		w.Signal(signal(kindPayment, key, w.Priority))
-	}
-	return err
-}
-
-// paidBy returns the keys of the payments that a PaymentIntent paid.
-func (r *reader) paidBy(ctx context.Context, intent string) (keys []string, _ error) {
-	sessions, err := list[ids](ctx, r, "/v1/checkout/sessions", url.Values{"payment_intent": {intent}})
-	if err != nil {
-		return nil, err
-	}
-	if len(sessions) > 0 && sessions[0].Mode == "payment" {
-		return []string{sessions[0].ID}, nil
-	}
-	payments, err := list[stripe.InvoicePayment](ctx, r, "/v1/invoice_payments", url.Values{
-		"payment[type]":           {"payment_intent"},
-		"payment[payment_intent]": {intent},
-		"expand[]":                {"data.invoice"},
-	})
-	for _, p := range payments {
-		if subscriptionOf(p.Invoice) != "" {
-			keys = append(keys, p.Invoice.ID)
-		}
-	}
-	return keys, err
 }

@@ -1,20 +1,16 @@
 package billing
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"maps"
 	"net/http"
 	"net/url"
 	"regexp"
-	"strconv"
+	"strings"
 	"time"
-
-	"github.com/stripe/stripe-go/v85"
+	"unicode"
 
 	"github.com/tillproof/tillproof"
 )
@@ -42,22 +38,17 @@ func (b *Billing[Tx]) PostStripe(ctx context.Context, tx Tx, key, path string, f
 	return b.Enqueue(ctx, tx, tillproof.Message{Topic: stripeTopic, Key: key, Body: body})
 }
 
-// send does without stripe-go, which loses the status of an error that is not JSON.
 func (c *client) send(ctx context.Context, m tillproof.Message) error {
 	var p stripePost
 	if err := json.Unmarshal(m.Body, &p); err != nil || !stripePath.MatchString(p.Path) {
 		return tillproof.Permanent(errors.New("billing: only PostStripe makes messages of the topic stripe"))
 	}
-	if err := c.admit(ctx, tillproof.Bulk); err != nil {
+	if err := c.pace.admit(ctx, p.Path, tillproof.Bulk); err != nil {
 		return tillproof.Later(err, 0)
 	}
 	ctx, cancel := context.WithTimeout(ctx, 3*c.timeout)
 	defer cancel()
-	return post(ctx, c.http, c.base+p.Path, m.Key, []byte(p.Form), http.Header{
-		"Authorization":  {"Bearer " + c.key},
-		"Content-Type":   {"application/x-www-form-urlencoded"},
-		"Stripe-Version": {stripe.APIVersion},
-	})
+	return post(ctx, c.call, request{address: c.base + p.Path, key: m.Key, body: []byte(p.Form)})
 }
 
 // PostHTTP returns a sender that POSTs each message's body to address, as JSON
@@ -65,7 +56,7 @@ func (c *client) send(ctx context.Context, m tillproof.Message) error {
 // A message takes effect once only if the receiver honours that header; if it
 // remembers keys for less than 24 h, set the sender's Window.
 func PostHTTP(address string, header http.Header) tillproof.Sender {
-	client := newHTTPClient(http.DefaultTransport)
+	line := newLine(http.DefaultTransport, 1<<20)
 	all := http.Header{"Content-Type": {"application/json"}}
 	for name, values := range header.Clone() {
 		all[http.CanonicalHeaderKey(name)] = values
@@ -76,40 +67,39 @@ func PostHTTP(address string, header http.Header) tillproof.Sender {
 		}
 		ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 		defer cancel()
-		return post(ctx, client, address, m.Key, m.Body, all)
+		return post(ctx, line.call, request{address: address, header: all, key: m.Key, body: m.Body})
 	}}
 }
 
-func post(ctx context.Context, client *http.Client, address, key string, body []byte, header http.Header) error {
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(body))
+// post sends a message, and turns the answer into the outbox's outcome.
+func post(ctx context.Context, call func(context.Context, request) ([]byte, error), req request) error {
+	to, err := url.Parse(req.address)
 	if err != nil {
 		return tillproof.Permanent(withoutURL(err))
 	}
-	maps.Copy(req.Header, header)
-	req.Header.Set("Idempotency-Key", key)
-	reply, err := client.Do(req)
-	if err != nil {
-		return tillproof.Later(fmt.Errorf("billing: POST to %s: %w", req.URL.Host, withoutURL(err)), 0)
+	// HTTP would refuse the one and trim the other, perhaps into another message's key.
+	if strings.ContainsFunc(req.key, unicode.IsControl) || req.key != strings.TrimSpace(req.key) {
+		return tillproof.Permanent(errors.New("billing: the message's key cannot be a header: it has a control character, or a space at one end"))
 	}
-	defer reply.Body.Close()
-	// Only the code is kept of an error's body, since a message may quote the request.
-	var answer struct{ Error struct{ Code string } }
-	text, _ := io.ReadAll(io.LimitReader(reply.Body, 1<<20))
-	_ = json.Unmarshal(text, &answer)
-
-	status := reply.StatusCode
-	err = fmt.Errorf("billing: POST to %s: status %d", req.URL.Host, status)
-	if code := answer.Error.Code; code != "" {
-		err = fmt.Errorf("%w (%.60s)", err, code)
-	}
-	switch retry := reply.Header.Get("Stripe-Should-Retry"); {
-	case status/100 == 2:
+	req.method = http.MethodPost
+	if _, err = call(ctx, req); err == nil {
 		return nil
-	case status == http.StatusUnauthorized || status == http.StatusForbidden:
+	}
+	refusal, ok := errors.AsType[*apiError](err)
+	if !ok {
+		return tillproof.Later(fmt.Errorf("billing: POST to %s: %w", to.Host, err), 0)
+	}
+	// The receiver's message is left out, since it may quote the request.
+	err = fmt.Errorf("billing: POST to %s: status %d", to.Host, refusal.status)
+	if refusal.code != "" {
+		err = fmt.Errorf("%w (%.60s)", err, refusal.code)
+	}
+	switch {
+	case refusal.unauthorized():
 		return err // A deploy with the right credentials cures it.
-	case retry == "true" || status == http.StatusTooManyRequests || retry != "false" && transient(status):
-		seconds, _ := strconv.Atoi(reply.Header.Get("Retry-After"))
-		return tillproof.Later(err, time.Duration(min(max(seconds, 0), 3600))*time.Second)
+	// Stripe replays a saved 500 for as long as it keeps the key, and says so.
+	case refusal.limited() || refusal.transient() && refusal.shouldRetry != "false":
+		return tillproof.Later(err, refusal.retryAfter)
 	}
 	return tillproof.Permanent(err)
 }
