@@ -43,8 +43,8 @@ func createBalanceEntry(r *request, c *customer) any {
 	return entry
 }
 
-func listBalance(r *request, c *customer) any {
-	return list[*balanceEntry](r, where{"customer": c.id, "invoice": r.str("invoice")}, nil)
+func listBalance(r *request) any {
+	return list[*balanceEntry](r, where{"customer": r.listedCustomer(), "invoice": r.str("invoice")}, nil)
 }
 
 func getBalanceEntry(r *request, c *customer) any { return belonging[*balanceEntry](r, c) }

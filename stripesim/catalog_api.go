@@ -13,11 +13,7 @@ func listProducts(r *request) any {
 
 func createProduct(r *request) any {
 	p := r.readProduct(r.params)
-	if id := r.str("id"); id != "" {
-		if p.id = id; r.objects[id] != nil {
-			r.fail(invalid("id", "Product already exists.").coded("resource_already_exists"))
-		}
-	}
+	r.claimID(p)
 	var first *price
 	if r.has("default_price_data") {
 		first = r.readPrice(r.hash("default_price_data"), p)
@@ -70,10 +66,8 @@ func (r *request) readPrice(p params, of *product) *price {
 			of = named[*product](r, p, "product")
 		}
 	}
-	amount := choose(p.has("unit_amount_decimal"), "unit_amount_decimal", "unit_amount")
-	p.require(amount)
 	made := &price{
-		base: r.Sim.child(&r.shop, priceKind, p.metadata(nil)), product: of, amount: p.integer(amount, 0, 0, maxAmount),
+		base: r.Sim.child(&r.shop, priceKind, p.metadata(nil)), product: of, amount: p.unitAmount(0),
 		currency: strings.ToLower(p.str("currency")), nickname: p.str("nickname"), lookupKey: p.str("lookup_key"), active: p.flag("active", true),
 	}
 	if p.has("recurring") {

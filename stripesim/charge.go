@@ -12,6 +12,7 @@ type charge struct {
 	status                            outcome
 	intent, method, methodType, email string
 	refunds                           []*refund
+	entry                             string // the balance transaction
 	dispute                           *dispute
 }
 
@@ -36,7 +37,7 @@ func (c *charge) refunded() (total int64) {
 func (c *charge) refundList(v version) fields {
 	newestFirst := slices.Clone(c.refunds)
 	slices.Reverse(newestFirst)
-	return embed(newestFirst, "/v1/charges/"+c.id+"/refunds", v)
+	return embedded(newestFirst, "/v1/charges/"+c.id+"/refunds", v)
 }
 
 func (c *charge) field(name string) string {
@@ -55,10 +56,10 @@ func (c *charge) field(name string) string {
 
 func (c *charge) render(v version) fields {
 	failed := c.status == declined
-	f := c.common(chargeKind, "application application_fee application_fee_amount balance_transaction calculated_statement_descriptor "+
+	f := c.common(chargeKind, "application application_fee application_fee_amount calculated_statement_descriptor "+
 		"failure_balance_transaction failure_code failure_message on_behalf_of receipt_number review shipping source_transfer "+
 		"statement_descriptor statement_descriptor_suffix transfer_data transfer_group").with(c.terms.render(v)).with(fields{
-		"amount_captured": choose(failed, 0, c.amount), "amount_refunded": c.refunded(), "billing_details": billingDetails(c.email),
+		"balance_transaction": ref(c.entry), "amount_captured": choose(failed, 0, c.amount), "amount_refunded": c.refunded(), "billing_details": billingDetails(c.email),
 		"captured": !failed, "customer": ref(c.customer), "dispute": ref(idOf(c.dispute)), "disputed": c.dispute != nil, "fraud_details": fields{},
 		"paid": c.status == succeeded, "payment_intent": ref(c.intent), "payment_method": c.method,
 		"payment_method_details": methodDetails(c.methodType), "refunded": c.refunded() == c.amount, "status": c.status,

@@ -49,14 +49,14 @@ type Purchase struct{ Session, Customer, Subscription, Invoice, PaymentIntent, C
 func (s *Sim) NewSession(p SessionParams) (string, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	cs, err := s.newSession(p)
+	cs, err := s.newSession(p, "https://example.com/success?session_id={CHECKOUT_SESSION_ID}")
 	if err != nil {
 		return "", fmt.Errorf("stripesim: %w", err)
 	}
 	return cs.id, nil
 }
 
-func (s *Sim) newSession(p SessionParams) (*session, error) {
+func (s *Sim) newSession(p SessionParams, successURL string) (*session, error) {
 	buyer := stranger(scope{p.Account, s.home.live != p.OtherMode})
 	if p.Customer != "" {
 		c, err := need[*customer](s, p.Customer)
@@ -68,8 +68,7 @@ func (s *Sim) newSession(p SessionParams) (*session, error) {
 	cs := &session{
 		base: s.child(buyer, sessionKind, maps.Clone(p.Metadata)), mode: choose(p.Setup, "setup", "payment"), reference: p.Reference,
 		setup: &sessionSetup{
-			email: choose(p.Customer == "", p.Email, ""), createCustomer: !p.Guest, currency: "usd",
-			successURL: "https://example.com/success?session_id={CHECKOUT_SESSION_ID}",
+			email: choose(p.Customer == "", p.Email, ""), createCustomer: !p.Guest, currency: "usd", successURL: successURL,
 		},
 	}
 	for _, id := range choose(p.Setup, nil, p.Prices) {
@@ -154,6 +153,8 @@ func (cs *session) check() error {
 		return invalid("line_items", "A session can have up to 100 line items.")
 	case slices.ContainsFunc(prices, func(p *price) bool { return p.currency != prices[0].currency }):
 		return invalid("line_items", "All line items must have one currency.")
+	case cs.mode == "subscription" && len(prices)-len(plans) > maxSubscriptionItems:
+		return invalid("line_items", "A session in subscription mode can have up to %d one-time prices.", maxSubscriptionItems)
 	case cs.mode == "subscription":
 		return checkPlans(plans, "line_items")
 	case len(plans) > 0:
@@ -188,8 +189,8 @@ func (s *Sim) pay(cs *session, o PayOptions) error {
 	case cs.mode == "setup":
 		intent := &setupIntent{base: s.child(&cs.base, setupIntentKind, cs.setup.intentMetadata)}
 		s.create(intent, "setup_intent.created")
-		intent.method, cs.setupIntent = method.id, intent.id
-		s.emit(intent, nil, "setup_intent.succeeded")
+		cs.setupIntent = intent.id
+		s.confirm(intent, method)
 	case cs.sub != nil:
 		cs.sub.method = method.id
 		s.collect(cs.invoice, method, result)
@@ -228,7 +229,7 @@ func (s *Sim) identify(cs *session, typed string) {
 	}
 	cs.email = cmp.Or(cs.email, typed, "buyer@example.com")
 	if cs.setup.createCustomer || cs.setup.receipt || cs.mode == "subscription" {
-		c := s.newCustomer(&cs.base, CustomerParams{Email: cs.email})
+		c := s.newCustomer(&cs.base, CustomerParams{Email: cs.email, Name: buyerName})
 		s.create(c, "customer.created")
 		cs.customer = c.id
 	}

@@ -8,7 +8,7 @@ import (
 func (r *request) readItems(key string) []*lineItem {
 	var items []*lineItem
 	for _, p := range r.hashes(key) {
-		p.lacks("discounts")
+		p.lacks("billing_thresholds", "current_trial")
 		item := &lineItem{price: r.pricing(p), quantity: p.integer("quantity", 1, 1, maxQuantity)}
 		item.metadata = p.metadata(nil)
 		items = append(items, item)
@@ -30,20 +30,18 @@ func createSession(r *request) any {
 		r.fail(invalid("customer_email", "Give either customer or customer_email, not both."))
 	}
 	intent, receipt := r.hash(choose(mode == "setup", "setup_intent_data", "payment_intent_data")), r.hash("invoice_creation")
-	if intent.str("capture_method") == "manual" {
-		intent.lacks("capture_method")
-	}
+	refuseManualCapture(intent)
 	cs := &session{
 		base: r.Sim.child(r.buyer(), sessionKind, r.metadata(nil)), mode: mode, reference: r.str("client_reference_id"), items: r.readItems("line_items"),
 		setup: &sessionSetup{
 			email: r.str("customer_email"), currency: strings.ToLower(r.str("currency")), uiMode: r.str("ui_mode"), locale: r.str("locale"),
-			successURL: r.str("success_url"), cancelURL: r.str("cancel_url"), returnURL: r.str("return_url"), expiresAt: r.timestamp("expires_at", 0),
+			successURL: r.str("success_url"), cancelURL: r.str("cancel_url"), returnURL: r.str("return_url"), expiresAt: r.readExpiry(),
 			methodTypes:    append(r.strings("payment_method_types"), r.strings("allowed_payment_method_types")...),
 			createCustomer: r.oneOf("customer_creation", "if_required", "always") == "always",
 			saveMethod:     intent.has("setup_future_usage"), intentMetadata: intent.metadata(nil),
 			terms:   terms{description: intent.str("description"), receiptEmail: intent.str("receipt_email")},
 			receipt: receipt.flag("enabled", false), receiptMetadata: receipt.hash("invoice_data").metadata(nil),
-			order: r.readOrder(r.hash("subscription_data")),
+			order: r.readOrder(r.hash("subscription_data")), form: r.readCheckoutForm(),
 		},
 	}
 	if utf8.RuneCountInString(cs.reference) > 200 {
@@ -55,8 +53,17 @@ func createSession(r *request) any {
 	return cs
 }
 
+// readExpiry allows a minute either way, since the caller read its clock before we read ours.
+func (r *request) readExpiry() int64 {
+	at := r.timestamp("expires_at", 0)
+	if left := at - r.now(); at != 0 && (left < 29*60 || left > day+60) {
+		r.fail(invalid("expires_at", "expires_at must be from 30 minutes to 24 hours ahead."))
+	}
+	return at
+}
+
 func listSessions(r *request) any {
-	w := r.filters("customer", "payment_intent", "subscription", "status")
+	w := r.filters("customer", "payment_intent", "payment_link", "subscription", "status")
 	w["email"] = r.hash("customer_details").str("email")
 	return list[*session](r, w, nil)
 }

@@ -18,6 +18,15 @@ func (r *request) anyCustomer(id, param string) *customer {
 	return lookup[*customer](r, id, param)
 }
 
+// listedCustomer is the id of the owner, which may have been deleted; empty if there is none.
+func (r *request) listedCustomer() string {
+	id, param := r.owner()
+	if id != "" {
+		r.anyCustomer(id, param)
+	}
+	return id
+}
+
 func getCustomer(r *request) any { return r.anyCustomer(r.owner()) }
 
 // readCustomer returns c as the parameters would leave it.
@@ -48,10 +57,17 @@ func createCustomer(r *request) any {
 		r.require("payment_method")
 		c.paymentMethod = idOf(method)
 	}
+	var taxIDs []*taxID
+	for _, p := range r.hashes("tax_id_data") {
+		taxIDs = append(taxIDs, r.readTaxID(p, c))
+	}
 	if !r.ok() {
 		return nil
 	}
 	r.create(c, "customer.created")
+	for _, id := range taxIDs {
+		r.create(id, "customer.tax_id.created")
+	}
 	if method != nil {
 		r.attach(method, &c.base)
 	}
@@ -72,6 +88,14 @@ func updateCustomer(r *request, c *customer) any {
 func deleteCustomer(r *request, c *customer) any {
 	r.Sim.deleteCustomer(c)
 	return c
+}
+
+func createCustomerSession(r *request) any {
+	r.require("customer", "components")
+	return fields{
+		"object": "customer_session", "client_secret": r.newID("cuss_secret_"), "created": r.now(), "expires_at": r.now() + 30*60,
+		"customer": ref(r.buyer().customer), "livemode": r.live,
+	}
 }
 
 // belonging is the second object that the path names, if it is that customer's.

@@ -67,6 +67,7 @@ type Endpoint struct {
 	disabled     bool
 	failingSince time.Time
 	latest       map[*Event]Delivery // for the pages; nil until they are served
+	rested       *sync.Cond          // signalled when an attempt is over
 }
 
 type attempt struct {
@@ -82,7 +83,7 @@ func (s *Sim) NewEndpoint(c EndpointConfig) *Endpoint {
 	}
 	e := &Endpoint{sim: s, config: c, timers: map[*attempt]*time.Timer{}, drained: make(chan struct{})}
 	close(e.drained)
-	e.wake = sync.NewCond(&e.mu)
+	e.wake, e.rested = sync.NewCond(&e.mu), sync.NewCond(&e.mu)
 	e.ctx, e.stop = context.WithCancel(context.Background())
 	for range c.Workers {
 		e.workers.Go(func() {
@@ -134,6 +135,22 @@ func (e *Endpoint) Drain(ctx context.Context) error {
 	}
 }
 
+// rest waits, for at most limit, until all that is unfinished awaits a retry.
+func (e *Endpoint) rest(ctx context.Context, limit time.Duration) {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	defer context.AfterFunc(ctx, func() {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		e.rested.Broadcast()
+	})()
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for e.unfinished > len(e.timers) && ctx.Err() == nil && e.ctx.Err() == nil {
+		e.rested.Wait()
+	}
+}
+
 // Close abandons all deliveries, and waits for hooks that are still running.
 func (e *Endpoint) Close() {
 	e.sim.mu.Lock()
@@ -146,6 +163,7 @@ func (e *Endpoint) Close() {
 		timer.Stop()
 	}
 	e.wake.Broadcast()
+	e.rested.Broadcast()
 	e.mu.Unlock()
 	e.workers.Wait()
 	e.config.Client.CloseIdleConnections()
@@ -233,6 +251,7 @@ func (e *Endpoint) finish(a *attempt, failed bool) {
 	}
 	wait := time.Duration(retryWaits[a.number-1].Hours() * float64(e.config.Hour))
 	a.number++
+	e.rested.Broadcast()
 	e.timers[a] = time.AfterFunc(wait, func() {
 		e.mu.Lock()
 		defer e.mu.Unlock()
@@ -243,6 +262,7 @@ func (e *Endpoint) finish(a *attempt, failed bool) {
 }
 
 func (e *Endpoint) retire() {
+	e.rested.Broadcast()
 	if e.unfinished--; e.unfinished == 0 {
 		close(e.drained)
 	}

@@ -1,6 +1,9 @@
 package stripesim
 
-import "slices"
+import (
+	"slices"
+	"unicode/utf8"
+)
 
 var (
 	featureKind        = &kind{name: "entitlements.feature", prefix: "feat_", shared: true, indexed: []string{"lookup_key"}}
@@ -131,7 +134,7 @@ func (*summary) kind() *kind { return summaryKind }
 func (s *summary) render(v version) fields {
 	return fields{
 		"object": summaryKind.name, "customer": s.customer, "livemode": s.live,
-		"entitlements": embed(s.entitlements, "/v1/customer/"+s.customer+"/entitlements", v).without("total_count"),
+		"entitlements": embedded(s.entitlements, "/v1/customer/"+s.customer+"/entitlements", v).without("total_count"),
 	}
 }
 
@@ -154,6 +157,9 @@ func listFeatures(r *request) any {
 func createFeature(r *request) any {
 	r.require("lookup_key", "name")
 	f := &feature{base: r.Sim.child(&r.shop, featureKind, r.metadata(nil)), key: r.str("lookup_key"), name: r.str("name")}
+	if utf8.RuneCountInString(f.key) > 80 {
+		r.fail(invalid("lookup_key", "A lookup key can have up to 80 characters."))
+	}
 	if len(having[*feature](r.Sim, r.scope, "lookup_key", f.key)) > 0 {
 		r.fail(invalid("lookup_key", "A feature already uses that lookup key."))
 	}

@@ -59,19 +59,25 @@ func (r *request) follow(id string) any {
 	return r.show(o)
 }
 
-// include renders a list that its parent carries only on request.
+// include renders what its parent carries only on request.
 func (r *request) include(parent fields, name string) any {
+	switch {
+	case name == "breakdown":
+		return fields{"discounts": empty, "taxes": empty}
+	case parent["object"] == lineItemKind.name && (name == "discounts" || name == "taxes"):
+		return empty
+	}
 	id, _ := parent["id"].(string)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	switch o := r.objects[id].(type) {
 	case *session:
 		if name == "line_items" {
-			return embed(o.items, "/v1/checkout/sessions/"+id+"/line_items", r.version)
+			return embedded(o.items, "/v1/checkout/sessions/"+id+"/line_items", r.version)
 		}
 	case *invoice:
 		if name == "payments" {
-			return embed(having[*invoicePayment](r.Sim, o.scope, "invoice", id), "/v1/invoice_payments", r.version)
+			return embedded(having[*invoicePayment](r.Sim, o.scope, "invoice", id), "/v1/invoice_payments", r.version)
 		}
 		if name == "confirmation_secret" && o.payment != nil {
 			return fields{"type": "payment_intent", "client_secret": clientSecret(o.payment.intent.id)}
@@ -85,9 +91,15 @@ func (r *request) include(parent fields, name string) any {
 		case "subscriptions":
 			current := slices.DeleteFunc(having[*subscription](r.Sim, o.scope, "customer", id), (*subscription).ended)
 			slices.Reverse(current)
-			return embed(current, "/v1/customers/"+id+"/subscriptions", r.version)
-		case "sources", "tax_ids":
-			return embed[object](nil, "/v1/customers/"+id+"/"+name, r.version)
+			return embedded(current, "/v1/customers/"+id+"/subscriptions", r.version)
+		case "sources":
+			return embedded[object](nil, "/v1/customers/"+id+"/sources", r.version)
+		case "tax_ids":
+			return embedded(having[*taxID](r.Sim, o.scope, "customer", id), "/v1/customers/"+id+"/tax_ids", r.version)
+		case "tax":
+			return null("ip_address location").with(fields{"automatic_tax": "not_collecting", "provider": "stripe"})
+		case "invoice_credit_balance":
+			return choose(o.currency == "", fields{}, fields{o.currency: -o.balance})
 		}
 	}
 	return nil

@@ -20,7 +20,8 @@ type invoice struct {
 	sent, outOfBand                       bool   // sent: the customer is asked to pay, not charged
 	buys                                  string // the price of the subscription period that it pays for
 	payment                               *invoicePayment
-	chargeID                              string
+	chargeID, method                      string
+	writtenOffAt                          int64
 }
 
 func (*invoice) kind() *kind { return invoiceKind }
@@ -60,7 +61,7 @@ func (in *invoice) render(v version) fields {
 	paid, final := in.status == "paid", in.status != "draft"
 	amountPaid := choose(paid, in.due(), 0)
 	f := in.common(invoiceKind, "account_name account_tax_ids application automatically_finalizes_at custom_fields customer_address "+
-		"customer_phone customer_shipping default_payment_method default_source due_date ending_balance footer from_invoice hosted_invoice_url "+
+		"customer_phone customer_shipping default_source due_date ending_balance footer from_invoice hosted_invoice_url "+
 		"invoice_pdf last_finalization_error latest_revision next_payment_attempt on_behalf_of receipt_number rendering shipping_cost "+
 		"shipping_details statement_descriptor test_clock webhooks_delivered_at").with(fields{
 		"account_country": "US", "amount_due": in.due(), "amount_paid": amountPaid, "amount_remaining": in.due() - amountPaid, "amount_shipping": 0,
@@ -68,13 +69,13 @@ func (in *invoice) render(v version) fields {
 		"automatic_tax": fields{"enabled": false, "liability": nil, "status": nil}, "billing_reason": in.reason,
 		"collection_method": collection(in.sent), "currency": in.currency, "customer": ref(in.customer),
 		"customer_email": orNull(in.email), "customer_name": orNull(in.name), "customer_tax_exempt": "none", "customer_tax_ids": empty,
-		"default_tax_rates": empty, "description": orNull(in.description), "discounts": empty, "effective_at": orNull(in.finalizedAt),
-		"issuer": fields{"type": "self"}, "lines": embed(in.lines, "/v1/invoices/"+in.id+"/lines", v), "number": orNull(in.number),
+		"default_payment_method": ref(in.method), "default_tax_rates": empty, "description": orNull(in.description), "discounts": empty, "effective_at": orNull(in.finalizedAt),
+		"issuer": fields{"type": "self"}, "lines": embedded(in.lines, "/v1/invoices/"+in.id+"/lines", v), "number": orNull(in.number),
 		"payment_settings": null("default_mandate payment_method_options payment_method_types"),
 		"period_start":     in.period.from, "period_end": in.period.to,
 		"post_payment_credit_notes_amount": 0, "pre_payment_credit_notes_amount": 0, "starting_balance": in.startingBalance, "status": in.status,
 		"status_transitions": fields{
-			"finalized_at": orNull(in.finalizedAt), "marked_uncollectible_at": nil,
+			"finalized_at": orNull(in.finalizedAt), "marked_uncollectible_at": orNull(in.writtenOffAt),
 			"paid_at": orNull(choose(paid, in.closedAt, 0)), "voided_at": orNull(choose(paid, 0, in.closedAt)),
 		},
 		"subtotal": in.subtotal(), "subtotal_excluding_tax": in.subtotal(), "total": in.total(), "total_excluding_tax": in.total(),
@@ -83,6 +84,9 @@ func (in *invoice) render(v version) fields {
 	if final {
 		f["ending_balance"] = min(0, in.total()+in.startingBalance)
 		f["hosted_invoice_url"], f["invoice_pdf"] = "https://invoice.stripe.com/i/"+in.id, "https://pay.stripe.com/invoice/"+in.id+"/pdf"
+	}
+	if in.reason == "upcoming" {
+		f["next_payment_attempt"] = in.created
 	}
 	if in.status == "open" && in.reason == "subscription_cycle" && in.attempts > 0 {
 		f["next_payment_attempt"] = in.finalizedAt + 3*day*in.attempts

@@ -2,6 +2,8 @@ package stripesim
 
 import (
 	"cmp"
+	"net/http"
+	"slices"
 	"strings"
 )
 
@@ -18,13 +20,14 @@ func createInvoice(r *request) any {
 		r.require("customer")
 	}
 	metadata, description, sent := r.metadata(nil), r.str("description"), r.sendsInvoices(false)
+	method := r.method(r.params, "default_payment_method", buyer)
 	currency := strings.ToLower(r.str("currency"))
 	include := r.oneOf("pending_invoice_items_behavior", "exclude", "include") == "include"
 	if !r.ok() {
 		return nil
 	}
 	in := r.draft(buyer, "manual", cmp.Or(currency, r.customerOf(buyer).currency, "usd"))
-	in.metadata, in.description, in.sent, in.sub = metadata, description, sent, sub
+	in.metadata, in.description, in.sent, in.sub, in.method = metadata, description, sent, sub, idOf(method)
 	if sub != nil {
 		in.subMetadata = sub.metadata
 	}
@@ -36,11 +39,56 @@ func createInvoice(r *request) any {
 }
 
 func updateInvoice(r *request, in *invoice) any {
-	metadata, description := r.metadata(in.metadata), r.text("description", in.description)
+	next := *in
+	next.metadata, next.description, next.sent = r.metadata(in.metadata), r.text("description", in.description), r.sendsInvoices(in.sent)
+	if r.given("default_payment_method") {
+		next.method = idOf(r.method(r.params, "default_payment_method", &in.base))
+	}
 	if r.ok() {
-		r.update(in, "invoice.updated", func() { in.metadata, in.description = metadata, description })
+		r.update(in, "invoice.updated", func() { *in = next })
 	}
 	return in
+}
+
+func deleteInvoice(r *request, in *invoice) any {
+	if r.invoiceIs(in, "draft") && in.sub != nil {
+		r.fail(invalid("", "The invoice of a subscription cannot be deleted."))
+	}
+	if !r.ok() {
+		return nil
+	}
+	r.remove(in)
+	r.emit(in, nil, "invoice.deleted")
+	return tombstone(in)
+}
+
+func writeOffInvoice(r *request, in *invoice) any {
+	if r.invoiceIs(in, "open") {
+		r.writeOff(in)
+	}
+	return in
+}
+
+// previewInvoice shows the next renewal of a subscription that stays as it is.
+func previewInvoice(r *request) any {
+	details := r.hash("subscription_details")
+	details.lacks(details.keys()...)
+	sub := named[*subscription](r, r.params, "subscription")
+	if sub == nil {
+		r.require("customer")
+		for _, each := range having[*subscription](r.Sim, r.scope, "customer", r.buyer().customer) {
+			if !each.ended() {
+				sub = each
+			}
+		}
+	}
+	if sub == nil || sub.ended() || sub.endsWithPeriod() {
+		r.fail(refusal(http.StatusNotFound, "There is no upcoming invoice.").coded("invoice_upcoming_none"))
+	}
+	if !r.ok() {
+		return nil
+	}
+	return r.upcoming(sub)
 }
 
 func listInvoiceLines(r *request, in *invoice) any { return listOf(r, in.lines) }
@@ -76,13 +124,14 @@ func sendInvoice(r *request, in *invoice) any {
 
 func payInvoice(r *request, in *invoice) any {
 	method, outOfBand := r.method(r.params, "payment_method", &in.base), r.flag("paid_out_of_band", false)
-	if !r.invoiceIs(in, "draft", "open") {
+	if !r.invoiceIs(in, "draft", "open", "uncollectible") {
 		return nil
 	}
 	if in.status == "draft" {
 		r.finalize(in, nil)
 	}
-	method = cmp.Or(method, r.defaultMethod(&in.base, in.sub))
+	own, _ := r.objects[in.method].(*paymentMethod)
+	method = cmp.Or(method, own, r.defaultMethod(&in.base, in.sub))
 	switch {
 	case in.status == "paid":
 	case outOfBand:
@@ -97,7 +146,7 @@ func payInvoice(r *request, in *invoice) any {
 }
 
 func voidInvoice(r *request, in *invoice) any {
-	if !r.invoiceIs(in, "open") {
+	if !r.invoiceIs(in, "open", "uncollectible") {
 		return nil
 	}
 	if in.sub != nil && in.sub.status == "incomplete" {
@@ -125,9 +174,7 @@ func createInvoiceItem(r *request) any {
 	case r.has("amount"):
 		b.amount = r.integer("amount", 0, -maxAmount, maxAmount)
 	default:
-		unit := choose(r.has("unit_amount"), "unit_amount", "unit_amount_decimal")
-		r.require(unit)
-		b.amount = b.quantity * r.integer(unit, 0, -maxAmount, maxAmount)
+		b.amount = b.quantity * r.unitAmount(-maxAmount)
 	}
 	if in != nil && in.customer != buyer.customer {
 		r.fail(invalid("invoice", "The invoice belongs to another customer."))
@@ -146,6 +193,20 @@ func createInvoiceItem(r *request) any {
 	}
 	r.emit(item, nil, "invoiceitem.created")
 	return item
+}
+
+func deleteInvoiceItem(r *request, item *invoiceItem) any {
+	if in, ok := r.objects[item.invoice].(*invoice); ok {
+		if !r.invoiceIs(in, "draft") {
+			return nil
+		}
+		r.update(in, "invoice.updated", func() {
+			in.lines = slices.DeleteFunc(slices.Clone(in.lines), func(l *invoiceLine) bool { return l.item == item.id })
+		})
+	}
+	r.remove(item)
+	r.emit(item, nil, "invoiceitem.deleted")
+	return tombstone(item)
 }
 
 func listInvoiceItems(r *request) any {

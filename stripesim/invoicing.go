@@ -25,13 +25,38 @@ func (s *Sim) addItem(in *invoice, item *invoiceItem) {
 	in.lines = append(in.lines, &invoiceLine{s.child(&in.base, invoiceLineKind, item.metadata), item.billable, in.id, item.id})
 }
 
-// addPending moves a customer's pending items to an invoice, except those of another subscription.
+// pending is a customer's items that an invoice would take: all but those of another subscription.
+func (s *Sim) pending(in *invoice) []*invoiceItem {
+	return slices.DeleteFunc(having[*invoiceItem](s, in.scope, "customer", in.customer), func(item *invoiceItem) bool {
+		return item.invoice != "" || item.currency != in.currency || in.sub != nil && !slices.Contains([]string{"", in.sub.id}, item.subscription)
+	})
+}
+
 func (s *Sim) addPending(in *invoice) {
-	for _, item := range having[*invoiceItem](s, in.scope, "customer", in.customer) {
-		if item.invoice == "" && item.currency == in.currency && (in.sub == nil || slices.Contains([]string{"", in.sub.id}, item.subscription)) {
-			s.addItem(in, item)
-		}
+	for _, item := range s.pending(in) {
+		s.addItem(in, item)
 	}
+}
+
+// upcoming is the invoice of a subscription's next period. It is not stored.
+func (s *Sim) upcoming(sub *subscription) *invoice {
+	in := s.draft(&sub.base, "upcoming", sub.plan().currency)
+	in.id, in.created, in.period, in.startingBalance = "upcoming_"+in.id, sub.period.to, sub.period, s.customerOf(&sub.base).balance
+	in.sub, in.subMetadata, in.sent = sub, sub.metadata, sub.sent
+	for _, item := range s.pending(in) {
+		s.addItem(in, snapshot(item))
+	}
+	for _, item := range sub.items {
+		b := item.billable()
+		b.period = sub.periodOf(sub.cycle + 1)
+		s.addLine(in, b)
+	}
+	return in
+}
+
+// addLine bills an item of the invoice's subscription.
+func (s *Sim) addLine(in *invoice, b billable) {
+	in.lines = append(in.lines, &invoiceLine{base: s.child(&in.base, invoiceLineKind, in.subMetadata), billable: b, invoice: in.id})
 }
 
 // finalize opens a draft and applies the customer's balance. It pays the invoice through intent
@@ -68,9 +93,9 @@ func (s *Sim) finalize(in *invoice, intent *paymentIntent) {
 	}
 }
 
-// collect tries to get the money for an invoice, if it is open.
+// collect tries to get the money for an invoice, if it is still owed.
 func (s *Sim) collect(in *invoice, m *paymentMethod, result outcome) {
-	if in.status != "open" || result == untried {
+	if in.status != "open" && in.status != "uncollectible" || result == untried {
 		return
 	}
 	intent := in.payment.intent
@@ -113,6 +138,11 @@ func (s *Sim) markPaid(in *invoice) {
 			s.setStatus(sub, "active")
 		}
 	}
+}
+
+func (s *Sim) writeOff(in *invoice) {
+	s.update(in, "invoice.updated", func() { in.status, in.writtenOffAt = "uncollectible", s.clock(in.timeline) })
+	s.emit(in, nil, "invoice.marked_uncollectible")
 }
 
 func (s *Sim) void(in *invoice) {

@@ -48,6 +48,8 @@ func (p params) has(key string) bool {
 	return n != nil && (n.text != "" || n.children != nil)
 }
 
+func (p params) nested(key string) bool { return p.given(key) && p.child(key).children != nil }
+
 func (p params) require(keys ...string) {
 	for _, key := range keys {
 		if !p.has(key) {
@@ -109,12 +111,30 @@ func (p params) integer(key string, absent, least, most int64) int64 {
 	if !p.has(key) {
 		return absent
 	}
-	n, err := strconv.ParseInt(p.str(key), 10, 64)
+	return p.parseInteger(key, p.str(key), absent, least, most)
+}
+
+func (p params) parseInteger(key, text string, absent, least, most int64) int64 {
+	n, err := strconv.ParseInt(text, 10, 64)
 	if err != nil || n < least || n > most {
 		p.fail(invalid(p.path(key), "Invalid %s: must be an integer from %d to %d.", p.path(key), least, most).coded("parameter_invalid_integer"))
 		return absent
 	}
 	return n
+}
+
+// unitAmount reads unit_amount, or its decimal twin if that is a whole number.
+func (p params) unitAmount(least int64) int64 {
+	const key = "unit_amount_decimal"
+	if !p.has(key) {
+		p.require("unit_amount")
+		return p.integer("unit_amount", 0, least, maxAmount)
+	}
+	whole, fraction, _ := strings.Cut(p.str(key), ".")
+	if strings.Trim(fraction, "0") != "" {
+		p.lacks(key)
+	}
+	return p.parseInteger(key, whole, 0, least, maxAmount)
 }
 
 const (

@@ -75,11 +75,12 @@ func (p *paymentIntent) render(v version) fields {
 	if p.charge != nil {
 		charges = append(charges, p.charge)
 		if p.charge.status == declined {
-			f["last_payment_error"] = cardDeclined()
+			e := cardDeclined()
+			f["last_payment_error"] = fields{"type": e.Type, "code": e.Code, "decline_code": e.DeclineCode, "message": e.Message, "charge": p.charge.id}
 		}
 	}
 	if v < slimCharges {
-		f["charges"] = embed(charges, "/v1/charges?payment_intent="+p.id, v)
+		f["charges"] = embedded(charges, "/v1/charges?payment_intent="+p.id, v)
 	}
 	return f
 }
@@ -100,7 +101,9 @@ func (s *Sim) attempt(p *paymentIntent, m *paymentMethod, result outcome) {
 		}
 		s.put(p.charge)
 	}
-	p.charge.status = result
+	if p.charge.status = result; result == succeeded {
+		s.book(p.charge)
+	}
 	s.emit(p.charge, nil, "charge."+string(result))
 	switch result {
 	case succeeded:

@@ -5,7 +5,14 @@ import (
 	"strings"
 )
 
+func refuseManualCapture(p params) {
+	if p.str("capture_method") == "manual" {
+		p.lacks("capture_method")
+	}
+}
+
 func createPaymentIntent(r *request) any {
+	refuseManualCapture(r.params)
 	r.require("amount", "currency")
 	buyer, metadata := r.buyer(), r.metadata(nil)
 	t := terms{
@@ -38,11 +45,40 @@ func (r *request) charging(m *paymentMethod) outcome {
 }
 
 func updatePaymentIntent(r *request, p *paymentIntent) any {
-	metadata, description, email := r.metadata(p.metadata), r.text("description", p.description), r.text("receipt_email", p.receiptEmail)
+	refuseManualCapture(r.params)
+	next := *p
+	next.metadata, next.terms = r.metadata(p.metadata), r.readTerms(p.terms)
+	if r.has("amount") || r.has("payment_method") {
+		r.requireOwn(p)
+	}
+	next.amount = r.integer("amount", p.amount, 1, maxAmount)
+	if method := r.method(r.params, "payment_method", &p.base); method != nil {
+		next.status, next.method = "requires_confirmation", method.id
+	}
 	if r.ok() {
-		p.metadata, p.description, p.receiptEmail = metadata, description, email
+		*p = next
 	}
 	return p
+}
+
+// readTerms returns t with the changes that may be made at any time.
+func (r *request) readTerms(t terms) terms {
+	t.description, t.receiptEmail = r.text("description", t.description), r.text("receipt_email", t.receiptEmail)
+	return t
+}
+
+func updateCharge(r *request, c *charge) any {
+	if metadata, t := r.metadata(c.metadata), r.readTerms(c.terms); r.ok() {
+		r.update(c, "charge.updated", func() { c.metadata, c.terms = metadata, t })
+	}
+	return c
+}
+
+// requireOwn refuses a PaymentIntent that is paid, or that Stripe manages for a session or an invoice.
+func (r *request) requireOwn(p *paymentIntent) {
+	if r.requireUnpaid(p); p.invoice != "" {
+		r.fail(invalid("", "This PaymentIntent belongs to an invoice. Change or void the invoice instead."))
+	}
 }
 
 func (r *request) requireUnpaid(p *paymentIntent) {
@@ -55,6 +91,7 @@ func (r *request) requireUnpaid(p *paymentIntent) {
 }
 
 func confirmPaymentIntent(r *request, p *paymentIntent) any {
+	refuseManualCapture(r.params)
 	r.requireUnpaid(p)
 	id := cmp.Or(r.str("payment_method"), p.method)
 	if id == "" {
@@ -73,10 +110,7 @@ func confirmPaymentIntent(r *request, p *paymentIntent) any {
 }
 
 func cancelPaymentIntent(r *request, p *paymentIntent) any {
-	if r.requireUnpaid(p); p.invoice != "" {
-		r.fail(invalid("", "This PaymentIntent belongs to an invoice. Void the invoice instead."))
-	}
-	if r.ok() {
+	if r.requireOwn(p); r.ok() {
 		r.cancelIntent(p)
 	}
 	return p

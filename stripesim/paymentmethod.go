@@ -44,11 +44,7 @@ func methodDetails(methodType string) fields {
 }
 
 func billingDetails(email string) fields {
-	return null("name phone tax_id").with(fields{"email": orNull(email), "address": buyerAddress()})
-}
-
-func buyerAddress() fields {
-	return null(addressFields).with(fields{"country": "US", "postal_code": "94103"})
+	return null("phone tax_id").with(fields{"name": buyerName, "email": orNull(email), "address": buyerAddress()})
 }
 
 func (s *Sim) newMethod(parent *base, methodType, email string) *paymentMethod {
@@ -84,8 +80,7 @@ func (r *request) methodByID(id, param string, parent *base) *paymentMethod {
 }
 
 func listPaymentMethods(r *request) any {
-	id, _ := r.owner()
-	return list[*paymentMethod](r, where{"customer": id, "type": r.str("type")}, nil)
+	return list[*paymentMethod](r, where{"customer": r.listedCustomer(), "type": r.str("type")}, nil)
 }
 
 func getCustomerPaymentMethod(r *request, c *customer) any { return belonging[*paymentMethod](r, c) }

@@ -85,7 +85,7 @@ func renderAll[T object](objects []T, v version) []fields {
 	return data
 }
 
-func embed[T object](objects []T, url string, v version) fields {
+func embedded[T object](objects []T, url string, v version) fields {
 	return fields{
 		"object": "list", "url": url, "has_more": len(objects) > embeddedLimit, "total_count": len(objects),
 		"data": renderAll(objects[:min(len(objects), embeddedLimit)], v),

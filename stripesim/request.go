@@ -164,3 +164,12 @@ func (r *request) buyer() *base {
 	}
 	return stranger(r.scope)
 }
+
+// claimID gives a new object the id that the caller chose, if it chose one.
+func (r *request) claimID(o object) {
+	if id := r.str("id"); id != "" {
+		if o.head().id = id; r.objects[id] != nil {
+			r.fail(invalid("id", "A %s with that id already exists.", o.kind().name).coded("resource_already_exists"))
+		}
+	}
+}

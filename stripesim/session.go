@@ -1,5 +1,7 @@
 package stripesim
 
+import "cmp"
+
 var (
 	sessionKind = &kind{
 		name: "checkout.session", prefix: "cs_",
@@ -28,6 +30,7 @@ type sessionSetup struct {
 	methodTypes                           []string
 	createCustomer, saveMethod, receipt   bool // receipt is invoice_creation
 	order                                 order
+	form                                  checkoutForm
 	terms                                 terms
 	intentMetadata, receiptMetadata       map[string]string
 }
@@ -91,7 +94,7 @@ func (p Purchase) through(intent *paymentIntent) Purchase {
 	return p
 }
 
-func (cs *session) render(version) fields {
+func (cs *session) render(v version) fields {
 	set, complete := cs.setup, cs.status == "complete"
 	methodTypes := set.methodTypes
 	if len(methodTypes) == 0 {
@@ -102,7 +105,7 @@ func (cs *session) render(version) fields {
 		"payment_method_configuration_details permissions recovered_from saved_payment_method_options shipping_address_collection "+
 		"shipping_cost submit_type total_details url").with(fields{
 		"automatic_tax": fields{"enabled": false, "liability": nil, "status": nil}, "cancel_url": orNull(set.cancelURL),
-		"client_reference_id": orNull(cs.reference), "currency": orNull(set.currency), "custom_fields": empty,
+		"client_reference_id": orNull(cs.reference), "currency": orNull(set.currency),
 		"custom_text": null("after_submit shipping_address submit terms_of_service_acceptance"), "customer": ref(cs.customer),
 		"customer_creation": choose(set.createCustomer || cs.mode == "subscription", "always", "if_required"), "customer_email": orNull(set.email),
 		"discounts": empty, "expires_at": set.expiresAt, "invoice": ref(choose(complete, idOf(cs.invoice), "")), "locale": orNull(set.locale),
@@ -120,9 +123,10 @@ func (cs *session) render(version) fields {
 		f["invoice_creation"] = fields{"enabled": set.receipt, "invoice_data": fields{"metadata": hashOf(set.receiptMetadata)}}
 	}
 	if cs.email != "" {
-		f["customer_details"] = null("name phone").with(fields{
-			"email": cs.email, "address": choose[any](complete, buyerAddress(), nil), "tax_exempt": "none", "tax_ids": empty,
-		})
+		f["customer_details"] = null("address name phone").with(fields{"email": cs.email, "tax_exempt": "none", "tax_ids": empty})
+	}
+	if f["custom_fields"] = set.form.customFields(complete); complete {
+		set.form.fill(f, v)
 	}
 	if set.returnURL != "" {
 		f["return_url"] = set.returnURL
@@ -158,7 +162,7 @@ func (i *lineItem) render(v version) fields {
 }
 
 func (i *lineItem) billable(at int64) billable {
-	return billable{price: i.price, amount: i.subtotal(), quantity: i.quantity, currency: i.price.currency, description: i.name, period: span{at, at}}
+	return billable{price: i.price, amount: i.subtotal(), quantity: i.quantity, currency: i.price.currency, description: cmp.Or(i.name, i.price.product.name), period: span{at, at}}
 }
 
 func sum(items []*lineItem) (total int64) {

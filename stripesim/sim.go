@@ -5,6 +5,7 @@
 // that Stripe would. Nothing is delivered unasked: hand [Sim.Events] to [Sim.Send] in an order of
 // your choosing, or let an [Endpoint] forward them under Stripe's retry rules. [Sim.Customer] and
 // [Sim.Session] give the truth that an app's state should match.
+// [Endpoint.Pages] lets a person do the same in a browser.
 //
 // Everything is safe for concurrent use.
 package stripesim

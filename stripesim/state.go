@@ -69,6 +69,11 @@ var delayedMethods = []string{
 	"nz_bank_account", "oxxo", "sepa_debit", "sofort", bankDebit,
 }
 
+func (cs *session) cardOnly() bool {
+	methods := cs.setup.methodTypes
+	return len(methods) > 0 && !slices.ContainsFunc(methods, func(m string) bool { return slices.Contains(delayedMethods, m) })
+}
+
 // Session returns the truth about a Checkout Session.
 func (s *Sim) Session(id string) (SessionState, bool) {
 	s.mu.Lock()
@@ -77,11 +82,10 @@ func (s *Sim) Session(id string) (SessionState, bool) {
 	if !ok {
 		return SessionState{}, false
 	}
-	methods := cs.setup.methodTypes
 	state := SessionState{
 		ID: id, Customer: cs.customer, Email: cs.email, Reference: cs.reference, Metadata: maps.Clone(cs.metadata), Mode: cs.mode, Status: cs.status,
 		Paid: cs.mode != "setup" && cs.paymentStatus != "unpaid", Amount: sum(cs.items), Subscription: idOf(cs.sub), Trial: cs.setup.order.trial != 0,
-		CardOnly: len(methods) > 0 && !slices.ContainsFunc(methods, func(m string) bool { return slices.Contains(delayedMethods, m) }),
+		CardOnly: cs.cardOnly(),
 	}
 	for _, item := range cs.items {
 		state.Prices = append(state.Prices, slices.Repeat([]string{item.price.id}, int(item.quantity))...)

@@ -117,6 +117,19 @@ func (s *store) put(o object) {
 	}
 }
 
+// remove forgets an object whose indexed fields have never changed.
+func (s *store) remove(o object) {
+	k := o.kind()
+	delete(s.objects, o.head().id)
+	keys := []indexKey{{kind: k}}
+	for _, name := range k.indexed {
+		keys = append(keys, keyOf(k, name, o.field(name)))
+	}
+	for _, key := range keys {
+		s.indexes[key] = slices.DeleteFunc(s.indexes[key], func(other object) bool { return other == o })
+	}
+}
+
 func keyOf(k *kind, field, value string) indexKey {
 	if field == "email" || field == "metadata" { // Search ignores case.
 		value = strings.ToLower(value)

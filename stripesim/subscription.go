@@ -30,6 +30,14 @@ func (sub *subscription) ended() bool {
 
 func (sub *subscription) plan() *price { return sub.items[0].price }
 
+func (sub *subscription) endsWithPeriod() bool {
+	return sub.cancelAt != 0 && sub.cancelAt <= sub.period.to
+}
+
+func (sub *subscription) periodOf(cycle int) span {
+	return span{sub.plan().after(sub.anchor, cycle), sub.plan().after(sub.anchor, cycle+1)}
+}
+
 func (sub *subscription) field(name string) string {
 	switch name {
 	case "status":
@@ -50,7 +58,7 @@ func (sub *subscription) render(v version) fields {
 		"collection_method":    collection(sub.sent), "currency": sub.plan().currency, "customer": ref(sub.customer),
 		"default_payment_method": ref(sub.method), "default_tax_rates": empty, "description": orNull(sub.description), "discounts": empty,
 		"ended_at": orNull(sub.endedAt), "invoice_settings": fields{"account_tax_ids": nil, "issuer": fields{"type": "self"}},
-		"items": embed(sub.items, "/v1/subscription_items?subscription="+sub.id, v), "latest_invoice": ref(idOf(sub.latest)),
+		"items": embedded(sub.items, "/v1/subscription_items?subscription="+sub.id, v), "latest_invoice": ref(idOf(sub.latest)),
 		"payment_settings": null("payment_method_options payment_method_types").with(fields{"save_default_payment_method": "off"}),
 		"start_date":       sub.started, "status": sub.status, "trial_start": orNull(sub.trial.from), "trial_end": orNull(sub.trial.to),
 		"trial_settings": fields{"end_behavior": fields{"missing_payment_method": "create_invoice"}},

@@ -13,9 +13,9 @@ func noDefaultMethod() *apiError {
 
 func listSubscriptions(r *request) any {
 	w := r.filters("collection_method")
-	w["customer"], _ = r.owner()
+	w["customer"] = r.listedCustomer()
 	status := r.oneOf("status", "", "active", "all", "canceled", "ended", "incomplete", "incomplete_expired", "past_due", "paused", "trialing", "unpaid")
-	priceID, starts, ends := r.str("price"), r.span("current_period_start"), r.span("current_period_end")
+	priceID, starts, ends := cmp.Or(r.str("price"), r.str("plan")), r.span("current_period_start"), r.span("current_period_end")
 	return list(r, w, func(sub *subscription) bool {
 		listed := status == "all" || status == sub.status || status == "ended" && sub.ended() || status == "" && sub.status != "canceled"
 		return listed && starts.holds(sub.period.from) && ends.holds(sub.period.to) &&
@@ -25,7 +25,7 @@ func listSubscriptions(r *request) any {
 
 // readOrder reads what the subscription route and a session's subscription_data share.
 func (r *request) readOrder(p params) order {
-	p.lacks("billing_cycle_anchor")
+	p.lacks("billing_cycle_anchor", "billing_cycle_anchor_config", "pending_invoice_item_interval")
 	o := order{metadata: p.metadata(nil), description: p.str("description"), trial: p.integer("trial_period_days", 0, 0, 730) * day}
 	if p.str("trial_end") != "now" {
 		o.trial = cmp.Or(p.integer("trial_end", r.now(), r.now()+1, maxTime)-r.now(), o.trial)
@@ -56,14 +56,18 @@ func createSubscription(r *request) any {
 	r.require("customer", "items")
 	buyer, o := r.buyer(), r.readOrder(r.params)
 	o.items, o.sent = r.readItems("items"), r.sendsInvoices(false)
-	o.cancelAt, o.atPeriodEnd = r.timestamp("cancel_at", 0), r.flag("cancel_at_period_end", false)
+	if o.atPeriodEnd = r.flag("cancel_at_period_end", false) || r.cancelsWithPeriod(); !o.atPeriodEnd {
+		o.cancelAt = r.timestamp("cancel_at", 0)
+	}
+	extras := r.readExtras()
 	method := r.method(r.params, "default_payment_method", buyer)
 	behavior := r.oneOf("payment_behavior", "allow_incomplete", "default_incomplete", "error_if_incomplete")
 	if !r.ok() {
 		return nil
 	}
-	prices, owed := pricesOf(o.items), o.trial == 0 && sum(o.items)+r.customerOf(buyer).balance > 0
-	r.fail(checkPlans(prices, "items"))
+	r.fail(checkPlans(pricesOf(o.items), "items"))
+	owed := sum(extras)+choose(o.trial == 0, sum(o.items), 0)+r.customerOf(buyer).balance > 0
+	o.items = append(o.items, extras...)
 	result := untried
 	switch charged := cmp.Or(method, r.defaultMethod(buyer, nil)); {
 	case o.sent || behavior == "default_incomplete":
@@ -78,11 +82,22 @@ func createSubscription(r *request) any {
 	if !r.ok() {
 		return nil
 	}
-	for _, p := range prices {
-		r.keepPrice(p)
+	for _, item := range o.items {
+		r.keepPrice(item.price)
 	}
 	return r.subscribe(buyer, o, method, result)
 }
+
+// readExtras reads the one-time prices that go on a subscription's next invoice.
+func (r *request) readExtras() []*lineItem {
+	extras := r.readItems("add_invoice_items")
+	if r.ok() && slices.ContainsFunc(pricesOf(extras), (*price).recurring) {
+		r.fail(invalid("add_invoice_items", "add_invoice_items takes only one-time prices."))
+	}
+	return extras
+}
+
+func getCustomerSubscription(r *request, c *customer) any { return belonging[*subscription](r, c) }
 
 func updateSubscription(r *request, sub *subscription) any {
 	next := *sub
@@ -97,7 +112,11 @@ func updateSubscription(r *request, sub *subscription) any {
 	for _, item := range r.hashes("items") {
 		r.changeItem(&next, item.str("id"), item, item.flag("deleted", false))
 	}
-	how := amendment{restart: r.oneOf("billing_cycle_anchor", "unchanged", "now") == "now"}
+	anchor, key := r.params, "billing_cycle_anchor"
+	if r.nested(key) { // Newer versions take a hash.
+		anchor, key = r.hash(key), "type"
+	}
+	how := amendment{restart: anchor.oneOf(key, "unchanged", "now") == "now", extras: r.readExtras()}
 	if r.str("trial_end") == "now" {
 		how.restart = how.restart || sub.cycle < 0
 	} else {
@@ -107,12 +126,16 @@ func updateSubscription(r *request, sub *subscription) any {
 	return sub
 }
 
+func (r *request) cancelsWithPeriod() bool {
+	return slices.Contains([]string{"min_period_end", "max_period_end", "max_billed_until"}, r.str("cancel_at"))
+}
+
 func (r *request) readCancellation(next *subscription) {
 	switch {
 	case r.has("cancel_at_period_end"):
 		next.atPeriodEnd = r.flag("cancel_at_period_end", false)
 		next.cancelAt = choose(next.atPeriodEnd, next.period.to, 0)
-	case r.str("cancel_at") == "min_period_end", r.str("cancel_at") == "max_period_end":
+	case r.cancelsWithPeriod():
 		next.atPeriodEnd, next.cancelAt = false, next.period.to
 	case r.given("cancel_at"):
 		next.atPeriodEnd, next.cancelAt = false, r.timestamp("cancel_at", 0)
@@ -124,6 +147,7 @@ func (r *request) readCancellation(next *subscription) {
 
 // changeItem adds, alters or removes an item of next, which is a copy, and returns the item's id.
 func (r *request) changeItem(next *subscription, id string, p params, remove bool) string {
+	p.lacks("billing_thresholds", "current_trial")
 	next.items = slices.Clone(next.items)
 	if id == "" {
 		p.require(choose(p.has("price_data"), "price_data", choose(p.has("plan"), "plan", "price")))
@@ -167,7 +191,7 @@ func (r *request) apply(sub *subscription, next subscription, how amendment) {
 	if r.fail(checkPlans(prices, "items")); !r.ok() {
 		return
 	}
-	for _, p := range prices {
+	for _, p := range append(prices, pricesOf(how.extras)...) {
 		r.keepPrice(p)
 	}
 	result := untried

@@ -4,9 +4,10 @@ import "slices"
 
 // An amendment says how a change of a subscription is billed.
 type amendment struct {
-	proration string // Stripe's proration_behavior
-	restart   bool   // a new period starts now
-	trialEnd  int64  // a trial runs until then
+	proration string      // Stripe's proration_behavior
+	restart   bool        // a new period starts now
+	trialEnd  int64       // a trial runs until then
+	extras    []*lineItem // for the next invoice
 }
 
 // amend replaces a subscription with next, and invoices the change if Stripe would.
@@ -21,6 +22,9 @@ func (s *Sim) amend(sub *subscription, next subscription, how amendment, result 
 			delete(s.objects, item.id)
 		}
 		s.storeItems(sub)
+		for _, item := range how.extras {
+			s.addExtra(sub, item)
+		}
 		prorated := how.proration != "none" && old.cycle >= 0 && s.prorate(&old, sub, now, how.restart || how.trialEnd != 0)
 		switch {
 		case how.trialEnd != 0:

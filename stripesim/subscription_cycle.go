@@ -31,9 +31,7 @@ func (s *Sim) subscribe(buyer *base, o order, method *paymentMethod, result outc
 				base: s.child(&sub.base, subscriptionItemKind, item.metadata), subscription: sub.id, price: item.price, quantity: item.quantity,
 			})
 		} else {
-			b := item.billable(sub.created)
-			b.subscription = sub.id
-			s.newInvoiceItem(&sub.base, b, nil)
+			s.addExtra(sub, item)
 		}
 	}
 	start, every := min(sub.created, s.now()), sub.plan().cadence
@@ -63,14 +61,20 @@ func (s *Sim) subscribe(buyer *base, o order, method *paymentMethod, result outc
 	return sub
 }
 
+// addExtra puts a one-time price on a subscription's next invoice.
+func (s *Sim) addExtra(sub *subscription, item *lineItem) {
+	b := item.billable(s.clock(sub.timeline))
+	b.subscription = sub.id
+	s.newInvoiceItem(&sub.base, b, item.metadata)
+}
+
 // enterPeriod moves a subscription and its items to a period counted from the anchor.
 func (s *Sim) enterPeriod(sub *subscription, cycle int) {
 	sub.cycle, sub.period = cycle, sub.trial
 	if cycle < 0 {
 		sub.status = "trialing"
 	} else {
-		every := sub.plan().cadence
-		sub.period = span{every.after(sub.anchor, cycle), every.after(sub.anchor, cycle+1)}
+		sub.period = sub.periodOf(cycle)
 		sub.status = choose(sub.status == "past_due", sub.status, "active")
 	}
 	if sub.atPeriodEnd {
@@ -105,7 +109,7 @@ func (s *Sim) bill(sub *subscription, reason string) *invoice {
 		if trial {
 			b.amount, b.description = 0, "Trial period for "+item.price.product.name
 		}
-		in.lines = append(in.lines, &invoiceLine{base: s.child(&in.base, invoiceLineKind, sub.metadata), billable: b, invoice: in.id})
+		s.addLine(in, b)
 	}
 	if !trial {
 		in.buys = sub.plan().id
@@ -117,11 +121,17 @@ func (s *Sim) bill(sub *subscription, reason string) *invoice {
 func (s *Sim) issue(sub *subscription, result outcome) {
 	in := sub.latest
 	s.create(in, "invoice.created")
-	if sub.pause == "" {
+	if sub.pause != "keep_as_draft" {
 		s.finalize(in, nil)
-		if in.status == "open" && result != untried {
-			s.collect(in, s.methodOnFile(sub), result)
-		}
+	}
+	switch {
+	case in.status != "open":
+	case sub.pause == "void":
+		s.void(in)
+	case sub.pause == "mark_uncollectible":
+		s.writeOff(in)
+	case result != untried:
+		s.collect(in, s.methodOnFile(sub), result)
 	}
 	s.entitle(s.customerOf(&sub.base))
 }

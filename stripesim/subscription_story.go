@@ -24,7 +24,7 @@ func (s *Sim) Subscribe(customerID, priceID string, metadata map[string]string, 
 // paid, the subscription is past due. If a cancellation is scheduled, it ends, with no invoice.
 func (s *Sim) Renew(subID string, paid bool) (invoiceID string, err error) {
 	err = s.withRunning(subID, func(sub *subscription) error {
-		if sub.cancelAt != 0 && sub.cancelAt <= sub.period.to {
+		if sub.endsWithPeriod() {
 			sub.endedAt = sub.cancelAt
 			s.end(sub)
 			return nil

@@ -1,9 +1,6 @@
 package stripesim
 
-import (
-	"cmp"
-	"slices"
-)
+import "cmp"
 
 // A webhookEndpoint is a record for the API to show. What is delivered follows Config.Events.
 type webhookEndpoint struct {
@@ -44,8 +41,6 @@ func updateWebhookEndpoint(r *request, w *webhookEndpoint) any {
 }
 
 func deleteWebhookEndpoint(r *request, w *webhookEndpoint) any {
-	all := indexKey{kind: webhookEndpointKind}
-	r.indexes[all] = slices.DeleteFunc(r.indexes[all], func(o object) bool { return o == w })
-	delete(r.objects, w.id)
+	r.remove(w)
 	return tombstone(w)
 }

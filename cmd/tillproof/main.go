@@ -42,6 +42,7 @@ func rootCommand() *cobra.Command {
 		demoCommand(),
 		initCommand(),
 		schemaCommand(),
+		simCommand(),
 		specimenCommand(),
 	)
 	root.AddCommand(triageCommands()...)
