@@ -123,12 +123,14 @@ func (s *liveShop) await(ctx context.Context, condition string, args ...any) err
 
 // buy makes a purchase and returns its events, undelivered.
 func (s *liveShop) buy(user, price string) (stripesim.Purchase, []*stripesim.Event, error) {
-	session, err := s.sim.NewSession(stripesim.SessionParams{Email: user + "@example.com", Reference: user, Prices: []string{price}})
+	customer := s.sim.NewCustomer(stripesim.CustomerParams{})
+	earlier := len(s.sim.Events(customer))
+	session, err := s.sim.NewSession(stripesim.SessionParams{Customer: customer, Reference: user, Prices: []string{price}})
 	if err != nil {
 		return stripesim.Purchase{}, nil, err
 	}
 	p, err := s.sim.Pay(session, stripesim.PayOptions{})
-	return p, s.sim.Events(p.Customer), err
+	return p, s.sim.Events(customer)[earlier:], err
 }
 
 func (s *liveShop) renew(p stripesim.Purchase) ([]*stripesim.Event, error) {

@@ -12,7 +12,7 @@ import (
 	"github.com/tillproof/tillproof/stripesim"
 )
 
-var customers = flag.Int("customers", 5000, "the size of the shop in TestAdoptionThenFortyDeadDays")
+var customers = flag.Int("customers", shopSize, "the size of the shop in TestAdoptionThenFortyDeadDays")
 
 func TestAdoptionThenFortyDeadDays(t *testing.T) {
 	t.Parallel()

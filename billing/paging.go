@@ -8,6 +8,9 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
+	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/tillproof/tillproof"
 )
@@ -19,22 +22,24 @@ func eachPage[T any](ctx context.Context, r *reader, path string, query url.Valu
 	q := url.Values{"limit": {"100"}}
 	maps.Copy(q, query)
 	for {
-		var page struct {
-			Data    []json.RawMessage
-			HasMore *bool `json:"has_more"`
-		}
-		if err := r.get(ctx, path, q, &page); err != nil {
+		body, err := r.fetch(ctx, path, q)
+		if err != nil {
 			return err
 		}
-		items := make([]T, len(page.Data))
-		var last struct{ ID string }
-		for i, raw := range page.Data {
-			last.ID = ""
-			if err := errors.Join(json.Unmarshal(raw, &last), json.Unmarshal(raw, &items[i])); err != nil || last.ID == "" {
+		// A page can be a megabyte, so only its items are decoded, and once.
+		page := gjson.ParseBytes(body).Map()
+		data, more := page["data"], page["has_more"]
+		var items []T
+		var last string
+		for _, raw := range data.Array() {
+			var item T
+			last = strings.Clone(raw.Get("id").Str)
+			if err := json.Unmarshal([]byte(raw.Raw), &item); err != nil || last == "" {
 				return fmt.Errorf("billing: GET %s: %w", path, cmp.Or(err, errors.New("an item has no id")))
 			}
+			items = append(items, item)
 		}
-		if page.Data == nil || page.HasMore == nil || *page.HasMore && (last.ID == "" || last.ID == q.Get("starting_after")) {
+		if !data.IsArray() || !more.IsBool() || more.Bool() && (last == "" || last == q.Get("starting_after")) {
 			return tillproof.Later(fmt.Errorf("billing: GET %s: the list breaks off", path), 0)
 		}
 		if r.onPage != nil {
@@ -42,10 +47,10 @@ func eachPage[T any](ctx context.Context, r *reader, path string, query url.Valu
 				return err
 			}
 		}
-		if err := fn(items, last.ID); err != nil || !*page.HasMore {
+		if err := fn(items, last); err != nil || !more.Bool() {
 			return err
 		}
-		q.Set("starting_after", last.ID)
+		q.Set("starting_after", last)
 	}
 }
 

@@ -10,6 +10,8 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/tillproof/tillproof"
 )
 
@@ -36,49 +38,57 @@ func (c *client) scanner(budget int) *reader {
 
 var errBudget = errors.New("billing: the read budget is spent")
 
-// get decodes Stripe's answer into v. An outage or a refused key is a
-// [tillproof.Later] error; any other refusal, a 404 included, uses an attempt.
+// get decodes Stripe's answer into v.
 func (r *reader) get(ctx context.Context, path string, query url.Values, v any) error {
+	body, err := r.fetch(ctx, path, query)
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(body, v); err != nil {
+		return fmt.Errorf("billing: GET %s: %w", path, err)
+	}
+	return nil
+}
+
+// fetch returns a Stripe object's JSON. An outage or a refused key is a
+// [tillproof.Later] error; any other refusal, a 404 included, uses an attempt.
+func (r *reader) fetch(ctx context.Context, path string, query url.Values) ([]byte, error) {
 	for try := 1; ; try++ {
 		if r.budget > 0 && r.reads >= r.budget {
-			return errBudget
+			return nil, errBudget
 		}
-		err := r.getOnce(ctx, path, query, v)
+		body, err := r.fetchOnce(ctx, path, query)
 		if err == nil {
-			return nil
+			return body, nil
 		}
 		refusal, _ := errors.AsType[*apiError](err)
 		err = fmt.Errorf("billing: GET %s: %w", path, err)
 		switch {
 		case refusal != nil && refusal.unauthorized():
-			return tillproof.Later(err, 0)
+			return nil, tillproof.Later(err, 0)
 		// An error that is not Stripe's own says nothing of the object.
 		case refusal == nil || refusal.transient() || !refusal.stripes:
 			delay := r.backoff / 4 << (try - 1)
 			if try == r.tries || sleep(ctx, delay-rand.N(delay/4+1)) != nil {
-				return tillproof.Later(err, 0)
+				return nil, tillproof.Later(err, 0)
 			}
 		default:
-			return err
+			return nil, err
 		}
 	}
 }
 
-func (r *reader) getOnce(ctx context.Context, path string, query url.Values, v any) error {
+func (r *reader) fetchOnce(ctx context.Context, path string, query url.Values) ([]byte, error) {
 	if err := r.pace.admit(ctx, path, r.priority); err != nil {
-		return fmt.Errorf("waiting under Config.RateLimit: %w", err)
+		return nil, fmt.Errorf("waiting under Config.RateLimit: %w", err)
 	}
 	ctx, cancel := context.WithTimeout(ctx, r.timeout)
 	defer cancel()
 	r.reads++
 	body, err := r.call(ctx, request{method: http.MethodGet, address: r.base + path + "?" + query.Encode()})
-	if err != nil {
-		return err
-	}
 	// A proxy's "200 {}" must not pass for an object that has nothing.
-	var head struct{ Object string }
-	if json.Unmarshal(body, &head) != nil || head.Object == "" {
-		return errors.New("the answer is not a Stripe object")
+	if err == nil && (!json.Valid(body) || gjson.GetBytes(body, "object").Str == "") {
+		err = errors.New("the answer is not a Stripe object")
 	}
-	return json.Unmarshal(body, v)
+	return body, err
 }
