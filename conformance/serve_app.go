@@ -76,11 +76,10 @@ func (a *localApp) watch(ctx context.Context) error {
 
 // unseen is what follows shown in output. Both are the end of one stream, which loses its start as it grows.
 func unseen(shown, output string) string {
-	for ; ; _, shown, _ = strings.Cut(shown, "\n") {
-		if i := strings.Index(output, shown); i >= 0 && !strings.Contains(output[:i], "\n") {
-			return output[i+len(shown):]
-		}
+	for !strings.HasPrefix(output, shown) {
+		shown = shown[1:]
 	}
+	return output[len(shown):]
 }
 
 func (a *localApp) close() {

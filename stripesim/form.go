@@ -54,11 +54,14 @@ func splitKey(key string) (path []string, ok bool) {
 	return path, name != "" && len(path) <= maxFormDepth
 }
 
-// set fails when a name is used both for text and for a hash.
+// set fails when a name is used both for text and for a hash, or a[] would overwrite an a[1].
 func (n *node) set(path []string, value string) bool {
 	for i, key := range path {
 		if key == "" {
 			key = n.nextIndex(path[i+1:])
+			if key == strconv.Itoa(len(n.children)) && n.children[key] != nil {
+				return false
+			}
 		}
 		last := i == len(path)-1
 		child := n.children[key]

@@ -215,3 +215,15 @@ func must[T any](value T, err error) T {
 	}
 	return value
 }
+
+// all reads a list to its end.
+func all[T any](t *testing.T, list func(func(T, error) bool)) (items []T) {
+	t.Helper()
+	for item, err := range list {
+		if err != nil {
+			t.Fatal(err)
+		}
+		items = append(items, item)
+	}
+	return items
+}
