@@ -26,6 +26,8 @@ func getAccount(r *request) any {
 	return fields{
 		"id": id, "object": "account", "type": "standard", "country": "US", "default_currency": "usd", "created": r.shop.created,
 		"email": "owner@example.com", "charges_enabled": true, "payouts_enabled": true, "details_submitted": true, "metadata": fields{},
-		"business_profile": fields{"name": "Simulated account"},
+		"business_type": nil, "groups": nil, "settings": nil,
+		"business_profile": null("annual_revenue estimated_worker_count mcc minority_owned_business_designation product_description " +
+			"specified_commercial_transactions_act_url support_address support_email support_phone support_url url").with(fields{"name": "Simulated account"}),
 	}
 }

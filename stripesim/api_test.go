@@ -155,7 +155,7 @@ func TestNewRefusesABadConfig(t *testing.T) {
 
 func TestASeedFixesTheIDs(t *testing.T) {
 	buy := func(seed uint64) stripesim.Purchase { return newShop(t, stripesim.Config{Seed: seed}).buy("price_pro") }
-	if buy(7) != buy(7) || buy(7) == buy(8) {
+	if first := buy(7); first != buy(7) || first == buy(8) {
 		t.Error("ids do not follow the seed")
 	}
 }

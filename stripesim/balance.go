@@ -19,7 +19,7 @@ func (b *balanceEntry) field(name string) string {
 }
 
 func (b *balanceEntry) render(version) fields {
-	return b.common(balanceEntryKind, "checkout_session credit_note").with(fields{
+	return b.common(balanceEntryKind, "checkout_session credit_note customer_account").with(fields{
 		"amount": b.amount, "currency": b.currency, "customer": ref(b.customer), "description": orNull(b.description),
 		"ending_balance": b.ending, "invoice": ref(b.invoice), "type": b.reason,
 	})

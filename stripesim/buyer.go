@@ -51,10 +51,8 @@ func (r *request) readCheckoutForm() checkoutForm {
 func (c checkoutForm) customFields(answered bool) []fields {
 	list := empty
 	for _, q := range c.questions {
-		details := fields{"value": choose[any](answered, q.answer, nil)}
-		if q.answerType == "dropdown" {
-			details["options"] = q.options
-		}
+		details := choose(q.answerType == "dropdown", fields{"options": q.options}, null("maximum_length minimum_length"))
+		details["default_value"], details["value"] = nil, choose[any](answered, q.answer, nil)
 		list = append(list, fields{
 			"key": q.key, "label": fields{"type": "custom", "custom": q.label}, "optional": q.optional, "type": q.answerType, q.answerType: details,
 		})
@@ -70,7 +68,7 @@ func (c checkoutForm) fill(session fields, v version) {
 	}
 	if c.shipping {
 		shipping := fields{"name": buyerName, "address": buyerAddress()}
-		if session["collected_information"] = (fields{"shipping_details": shipping}); v < basil {
+		if session["collected_information"] = null("business_name individual_name").with(fields{"shipping_details": shipping}); v < basil {
 			session["shipping_details"] = shipping
 		}
 	}

@@ -77,7 +77,7 @@ func (p *product) field(name string) string {
 }
 
 func (p *product) render(version) fields {
-	return p.common(productKind, "package_dimensions shippable statement_descriptor tax_code unit_label url").with(fields{
+	return p.common(productKind, "package_dimensions shippable statement_descriptor tax_code tax_details unit_label url").with(fields{
 		"active": p.active, "name": p.name, "description": orNull(p.description), "default_price": ref(p.defaultPrice),
 		"images": empty, "marketing_features": empty, "type": "service", "updated": p.created,
 	})

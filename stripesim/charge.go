@@ -62,12 +62,12 @@ func (c *charge) render(v version) fields {
 		"balance_transaction": ref(c.entry), "amount_captured": choose(failed, 0, c.amount), "amount_refunded": c.refunded(), "billing_details": billingDetails(c.email),
 		"captured": !failed, "customer": ref(c.customer), "dispute": ref(idOf(c.dispute)), "disputed": c.dispute != nil, "fraud_details": fields{},
 		"paid": c.status == succeeded, "payment_intent": ref(c.intent), "payment_method": c.method,
-		"payment_method_details": methodDetails(c.methodType), "refunded": c.refunded() == c.amount, "status": c.status,
+		"payment_method_details": methodDetails(c.methodType, chargedNulls), "refunded": c.refunded() == c.amount, "status": c.status,
 		"receipt_url": choose[any](c.status == succeeded, "https://pay.stripe.com/receipts/payment/"+c.id, nil),
-		"outcome": fields{
+		"outcome": null("advice_code network_advice_code network_decline_code reason seller_message").with(fields{
 			"network_status": choose(failed, "declined_by_network", "approved_by_network"), "risk_level": "normal",
 			"type": choose(failed, "issuer_declined", "authorized"),
-		},
+		}),
 	})
 	if failed {
 		f["failure_code"], f["failure_message"] = cardDeclined().Code, cardDeclined().Message

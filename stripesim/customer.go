@@ -84,7 +84,7 @@ func (c *customer) invoicePrefix() string { return strings.ToUpper(c.id[len(c.id
 const addressFields = "city country line1 line2 postal_code state"
 
 func (c *customer) render(version) fields {
-	f := c.common(customerKind, "address default_source discount shipping test_clock").with(fields{
+	f := c.common(customerKind, "address customer_account default_source discount shipping test_clock").with(fields{
 		"email": orNull(c.email), "name": orNull(c.name), "phone": orNull(c.phone), "description": orNull(c.description),
 		"balance": c.balance, "currency": orNull(c.currency), "delinquent": false, "tax_exempt": "none",
 		"invoice_prefix": c.invoicePrefix(), "next_invoice_sequence": c.invoices + 1, "preferred_locales": append([]string{}, c.locales...),

@@ -86,7 +86,7 @@ func updateCustomer(r *request, c *customer) any {
 }
 
 func deleteCustomer(r *request, c *customer) any {
-	r.Sim.deleteCustomer(c)
+	r.deleteCustomer(c)
 	return c
 }
 
@@ -94,7 +94,7 @@ func createCustomerSession(r *request) any {
 	r.require("customer", "components")
 	return fields{
 		"object": "customer_session", "client_secret": r.newID("cuss_secret_"), "created": r.now(), "expires_at": r.now() + 30*60,
-		"customer": ref(r.buyer().customer), "livemode": r.live,
+		"customer": ref(r.buyer().customer), "customer_account": nil, "livemode": r.live,
 	}
 }
 

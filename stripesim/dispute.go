@@ -26,6 +26,12 @@ func (s *Sim) CloseDispute(id string, won bool) error {
 
 const disputeOpen = "needs_response"
 
+const evidenceFields = "access_activity_log billing_address cancellation_policy cancellation_policy_disclosure cancellation_rebuttal " +
+	"customer_communication customer_email_address customer_name customer_purchase_ip customer_signature duplicate_charge_documentation " +
+	"duplicate_charge_explanation duplicate_charge_id product_description receipt refund_policy refund_policy_disclosure " +
+	"refund_refusal_explanation service_date service_documentation shipping_address shipping_carrier shipping_date " +
+	"shipping_documentation shipping_tracking_number uncategorized_file uncategorized_text"
+
 type dispute struct {
 	reversal
 	status string
@@ -35,7 +41,7 @@ func (*dispute) kind() *kind { return disputeKind }
 
 func (d *dispute) render(version) fields {
 	return d.common(disputeKind, "").with(fields{
-		"balance_transactions": empty, "enhanced_eligibility_types": empty, "evidence": fields{"enhanced_evidence": fields{}},
+		"balance_transactions": empty, "enhanced_eligibility_types": empty, "evidence": null(evidenceFields).with(fields{"enhanced_evidence": fields{}}),
 		"evidence_details": fields{
 			"due_by": d.created + 7*day, "enhanced_eligibility": fields{}, "has_evidence": false, "past_due": false, "submission_count": 0,
 		},

@@ -12,15 +12,18 @@ import (
 
 // FuzzAPI sends a form to a route. No form may cause a panic, nor an event unless it is taken or declined.
 func FuzzAPI(f *testing.F) {
-	routes := stripesim.Routes()
+	routes := slices.Sorted(slices.Values(stripesim.Routes()))
 	for key, form := range needs {
-		route := strings.Join(strings.Fields(key)[:2], " ")
-		f.Add(uint8(slices.Index(routes, route)), form)
+		f.Add(strings.Join(strings.Fields(key)[:2], " "), form)
 	}
-	f.Fuzz(func(t *testing.T, choice uint8, form string) {
+	f.Add("POST /v1/invoices/*/pay", "payment_method=") // It once finalized the draft, and then failed.
+	f.Add("POST /v1/subscriptions/*", "items[0][id]={subscription_items}&items[0][quantity]=0&trial_end=now&cancel_at=1&billing_cycle_anchor=now")
+	f.Add("GET /v1/customers/search", "query=metadata['a']:'b' OR -email~\"x\"&limit=1&expand[]=data.subscriptions")
+	f.Fuzz(func(t *testing.T, near, form string) {
 		s := openShop(t, stripesim.Config{Seed: 1})
 		s.version = beforeBasil
-		route, ids := routes[int(choice)%len(routes)], s.stock()
+		i, _ := slices.BinarySearch(routes, near)
+		route, ids := routes[i%len(routes)], s.stock()
 		for name, id := range ids {
 			form = strings.ReplaceAll(form, "{"+name+"}", id)
 		}

@@ -61,12 +61,12 @@ func (in *invoice) render(v version) fields {
 	paid, final := in.status == "paid", in.status != "draft"
 	amountPaid := choose(paid, in.due(), 0)
 	f := in.common(invoiceKind, "account_name account_tax_ids application automatically_finalizes_at custom_fields customer_address "+
-		"customer_phone customer_shipping default_source due_date ending_balance footer from_invoice hosted_invoice_url "+
+		"customer_account customer_phone customer_shipping default_source due_date ending_balance footer from_invoice hosted_invoice_url "+
 		"invoice_pdf last_finalization_error latest_revision next_payment_attempt on_behalf_of receipt_number rendering shipping_cost "+
 		"shipping_details statement_descriptor test_clock webhooks_delivered_at").with(fields{
 		"account_country": "US", "amount_due": in.due(), "amount_paid": amountPaid, "amount_remaining": in.due() - amountPaid, "amount_shipping": 0,
 		"attempt_count": in.attempts, "attempted": paid || in.attempts > 0, "auto_advance": in.reason == "subscription_cycle" && in.closedAt == 0,
-		"automatic_tax": fields{"enabled": false, "liability": nil, "status": nil}, "billing_reason": in.reason,
+		"automatic_tax": noTax("disabled_reason liability provider status"), "billing_reason": in.reason,
 		"collection_method": collection(in.sent), "currency": in.currency, "customer": ref(in.customer),
 		"customer_email": orNull(in.email), "customer_name": orNull(in.name), "customer_tax_exempt": "none", "customer_tax_ids": empty,
 		"default_payment_method": ref(in.method), "default_tax_rates": empty, "description": orNull(in.description), "discounts": empty, "effective_at": orNull(in.finalizedAt),

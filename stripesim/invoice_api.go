@@ -95,13 +95,10 @@ func listInvoiceLines(r *request, in *invoice) any { return listOf(r, in.lines) 
 
 // invoiceIs reports whether the request may go on with an invoice that must have one of these statuses.
 func (r *request) invoiceIs(in *invoice, statuses ...string) bool {
-	for _, status := range statuses {
-		if in.status == status {
-			return r.ok()
-		}
+	if !slices.Contains(statuses, in.status) {
+		r.fail(invalid("", "The invoice %s is %s, not %s.", in.id, in.status, strings.Join(statuses, " or ")))
 	}
-	r.fail(invalid("", "The invoice %s is %s, not %s.", in.id, in.status, strings.Join(statuses, " or ")))
-	return false
+	return r.ok()
 }
 
 func finalizeInvoice(r *request, in *invoice) any {
@@ -127,18 +124,20 @@ func payInvoice(r *request, in *invoice) any {
 	if !r.invoiceIs(in, "draft", "open", "uncollectible") {
 		return nil
 	}
+	own, _ := r.objects[in.method].(*paymentMethod)
+	method = cmp.Or(method, own, r.defaultMethod(&in.base, in.sub))
+	if owed := in.status != "draft" || in.total()+r.customerOf(&in.base).balance > 0; owed && method == nil && !outOfBand {
+		r.fail(noDefaultMethod())
+		return nil
+	}
 	if in.status == "draft" {
 		r.finalize(in, nil)
 	}
-	own, _ := r.objects[in.method].(*paymentMethod)
-	method = cmp.Or(method, own, r.defaultMethod(&in.base, in.sub))
 	switch {
 	case in.status == "paid":
 	case outOfBand:
 		in.outOfBand = true
 		r.markPaid(in)
-	case method == nil:
-		r.fail(noDefaultMethod())
 	default:
 		r.collect(in, method, r.charging(method))
 	}

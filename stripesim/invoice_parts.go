@@ -52,6 +52,7 @@ func (l *invoiceLine) render(v version) fields {
 		if l.item != "" {
 			f["invoice_item"] = l.item
 		}
+		f["proration_details"] = null("credited_items")
 		return f.with(fields{"type": choose(l.item == "", "subscription", "invoiceitem"), "amount_excluding_tax": l.amount, "tax_amounts": empty})
 	}
 	details := fields{
@@ -81,7 +82,7 @@ func (i *invoiceItem) field(name string) string {
 }
 
 func (i *invoiceItem) render(v version) fields {
-	f := i.common(invoiceItemKind, "test_clock").without("created").with(i.billable.render(v)).with(fields{
+	f := i.common(invoiceItemKind, "customer_account test_clock").without("created").with(i.billable.render(v)).with(fields{
 		"customer": ref(i.customer), "date": i.created, "invoice": ref(i.invoice), "proration": i.proration, "tax_rates": empty,
 	})
 	if v >= basil {

@@ -63,7 +63,8 @@ func (p *paymentIntent) field(name string) string {
 }
 
 func (p *paymentIntent) render(v version) fields {
-	f := p.common(paymentIntentKind, "application application_fee_amount automatic_payment_methods canceled_at cancellation_reason "+
+	f := p.common(paymentIntentKind, "allowed_payment_method_types application application_fee_amount automatic_payment_methods canceled_at cancellation_reason "+
+		"customer_account excluded_payment_method_types managed_payments payment_method_configuration_details payment_record "+
 		"last_payment_error next_action on_behalf_of payment_method_options processing review setup_future_usage shipping "+
 		"statement_descriptor statement_descriptor_suffix transfer_data transfer_group").with(p.terms.render(v)).with(fields{
 		"amount_capturable": 0, "amount_received": choose(p.status == "succeeded", p.amount, 0), "capture_method": "automatic",

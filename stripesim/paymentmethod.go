@@ -27,20 +27,33 @@ func (m *paymentMethod) field(name string) string {
 }
 
 func (m *paymentMethod) render(version) fields {
-	return m.common(paymentMethodKind, "").with(methodDetails(m.methodType)).with(fields{
+	return m.common(paymentMethodKind, "customer_account").with(methodDetails(m.methodType, savedNulls)).with(fields{
 		"allow_redisplay": "unspecified", "billing_details": billingDetails(m.email), "customer": ref(m.customer),
 	})
 }
 
-func methodDetails(methodType string) fields {
-	if methodType == bankDebit {
-		return fields{"type": bankDebit, bankDebit: fields{
-			"account_holder_type": "individual", "account_type": "checking", "bank_name": "STRIPE TEST BANK", "last4": "6789", "routing_number": "110000000",
-		}}
+// A payment method and a charge's record of it have the same details, but other fields that are null.
+var (
+	savedNulls = map[string]string{
+		card: "checks display_brand generated_from networks regulated_status three_d_secure_usage", bankDebit: "financial_connections_account networks status_details",
 	}
-	return fields{"type": card, card: fields{
-		"brand": "visa", "country": "US", "exp_month": 12, "exp_year": 2040, "fingerprint": "Xt5EWLLDS7FJjR1c", "funding": "credit", "last4": "4242", "wallet": nil,
-	}}
+	chargedNulls = map[string]string{
+		card: "amount_authorized authorization_code checks electronic_commerce_indicator installments mandate network network_token " +
+			"network_transaction_id regulated_status three_d_secure transaction_link_id",
+		bankDebit: "payment_reference",
+	}
+)
+
+func methodDetails(methodType string, nulls map[string]string) fields {
+	details := null(nulls[methodType]).with(fields{"fingerprint": "Xt5EWLLDS7FJjR1c"})
+	if methodType == bankDebit {
+		details.with(fields{
+			"account_holder_type": "individual", "account_type": "checking", "bank_name": "STRIPE TEST BANK", "last4": "6789", "routing_number": "110000000",
+		})
+	} else {
+		details.with(fields{"brand": "visa", "country": "US", "exp_month": 12, "exp_year": 2040, "funding": "credit", "last4": "4242", "wallet": nil})
+	}
+	return fields{"type": methodType, methodType: details}
 }
 
 func billingDetails(email string) fields {

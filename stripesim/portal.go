@@ -13,12 +13,13 @@ func (p *portalConfiguration) render(version) fields {
 		"business_profile": null("headline privacy_policy_url terms_of_service_url"),
 		"features": fields{
 			"customer_update": fields{"enabled": false, "allowed_updates": empty},
-			"invoice_history": fields{"enabled": true}, "payment_method_update": fields{"enabled": true},
+			"invoice_history": fields{"enabled": true}, "payment_method_update": fields{"enabled": true, "payment_method_configuration": nil},
 			"subscription_cancel": fields{
-				"enabled": true, "mode": "at_period_end", "proration_behavior": "none", "cancellation_reason": fields{"enabled": false, "options": empty},
+				"enabled": true, "mode": "at_period_end", "proration_behavior": "none",
+				"cancellation_reason": fields{"enabled": false, "feedback_options": nil, "options": empty},
 			},
 			"subscription_update": fields{
-				"enabled": true, "default_allowed_updates": []string{"price"}, "proration_behavior": "none",
+				"enabled": true, "default_allowed_updates": []string{"price"}, "billing_cycle_anchor": nil, "products": nil, "proration_behavior": "none",
 				"schedule_at_period_end": fields{"conditions": empty}, "trial_update_behavior": "continue_trial",
 			},
 		},
@@ -35,7 +36,7 @@ type portalSession struct {
 func (*portalSession) kind() *kind { return portalSessionKind }
 
 func (p *portalSession) render(version) fields {
-	return p.common(portalSessionKind, "flow locale on_behalf_of").without("metadata").with(fields{
+	return p.common(portalSessionKind, "customer_account flow locale on_behalf_of").without("metadata").with(fields{
 		"configuration": ref(p.configuration), "customer": p.customer, "return_url": orNull(p.returnURL), "url": p.url,
 	})
 }

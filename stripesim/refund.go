@@ -33,7 +33,7 @@ type refund struct {
 func (*refund) kind() *kind { return refundKind }
 
 func (r *refund) render(version) fields {
-	f := r.common(refundKind, "balance_transaction receipt_number source_transfer_reversal transfer_reversal").without("livemode").with(fields{
+	f := r.common(refundKind, "balance_transaction customer customer_account payment_method receipt_number source_transfer_reversal transfer_reversal").without("livemode").with(fields{
 		"reason": orNull(r.reason), "status": choose(r.failed, "failed", "succeeded"),
 	})
 	if r.failed {

@@ -3,6 +3,7 @@ package stripesim
 import (
 	"bytes"
 	"encoding/json"
+	"maps"
 	"strings"
 )
 
@@ -33,9 +34,7 @@ func null(names string) fields {
 }
 
 func (f fields) with(more fields) fields {
-	for key, value := range more {
-		f[key] = value
-	}
+	maps.Copy(f, more)
 	return f
 }
 
@@ -102,3 +101,5 @@ func encode(f fields, indent string) []byte {
 	}
 	return bytes.TrimSuffix(out.Bytes(), []byte("\n"))
 }
+
+func noTax(nulls string) fields { return null(nulls).with(fields{"enabled": false}) }

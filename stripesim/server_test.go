@@ -124,7 +124,7 @@ func TestRateLimits(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newShop(t, stripesim.Config{RateLimit: 5, EndpointRateLimit: 2})
 		var got []string
-		for _, path := range strings.Fields("prices prices prices charges charges events") {
+		for path := range strings.FieldsSeq("prices prices prices charges charges events") {
 			w := s.call("GET", path, "")
 			got = append(got, fmt.Sprint(w.Code, w.Header().Get("Stripe-Rate-Limited-Reason")))
 		}

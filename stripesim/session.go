@@ -103,8 +103,9 @@ func (cs *session) render(v version) fields {
 	f := cs.common(sessionKind, "adaptive_pricing after_expiration allow_promotion_codes amount_subtotal amount_total billing_address_collection "+
 		"client_secret collected_information consent consent_collection currency_conversion customer_details invoice_creation payment_link "+
 		"payment_method_configuration_details permissions recovered_from saved_payment_method_options shipping_address_collection "+
+		"allowed_payment_method_types customer_account integration_identifier managed_payments optional_items origin_context wallet_options "+
 		"shipping_cost submit_type total_details url").with(fields{
-		"automatic_tax": fields{"enabled": false, "liability": nil, "status": nil}, "cancel_url": orNull(set.cancelURL),
+		"automatic_tax": noTax("liability provider status"), "cancel_url": orNull(set.cancelURL),
 		"client_reference_id": orNull(cs.reference), "currency": orNull(set.currency),
 		"custom_text": null("after_submit shipping_address submit terms_of_service_acceptance"), "customer": ref(cs.customer),
 		"customer_creation": choose(set.createCustomer || cs.mode == "subscription", "always", "if_required"), "customer_email": orNull(set.email),
@@ -120,10 +121,14 @@ func (cs *session) render(v version) fields {
 		f["total_details"] = fields{"amount_discount": discount, "amount_shipping": 0, "amount_tax": 0}
 	}
 	if cs.mode == "payment" {
-		f["invoice_creation"] = fields{"enabled": set.receipt, "invoice_data": fields{"metadata": hashOf(set.receiptMetadata)}}
+		data := null("account_tax_ids custom_fields description footer issuer rendering_options").with(fields{"metadata": hashOf(set.receiptMetadata)})
+		f["invoice_creation"] = fields{"enabled": set.receipt, "invoice_data": data}
 	}
 	if cs.email != "" {
-		f["customer_details"] = null("address name phone").with(fields{"email": cs.email, "tax_exempt": "none", "tax_ids": empty})
+		f["customer_details"] = null("address business_name individual_name name phone").with(fields{"email": cs.email, "tax_exempt": "none", "tax_ids": empty})
+	}
+	if v < basil {
+		f["shipping_details"] = nil
 	}
 	if f["custom_fields"] = set.form.customFields(complete); complete {
 		set.form.fill(f, v)
@@ -155,7 +160,8 @@ func (i *lineItem) subtotal() int64 { return choose(i.onTrial, 0, i.price.amount
 
 func (i *lineItem) render(v version) fields {
 	return fields{
-		"id": i.id, "object": lineItemKind.name, "amount_discount": i.discount, "amount_subtotal": i.subtotal(), "amount_tax": 0,
+		"id": i.id, "object": lineItemKind.name, "adjustable_quantity": nil,
+		"amount_discount": i.discount, "amount_subtotal": i.subtotal(), "amount_tax": 0,
 		"amount_total": i.subtotal() - i.discount, "currency": i.price.currency, "description": i.name, "metadata": hashOf(i.metadata),
 		"price": i.price.render(v), "quantity": i.quantity,
 	}

@@ -14,6 +14,7 @@ func (i *setupIntent) field(name string) string {
 
 func (i *setupIntent) render(version) fields {
 	return i.common(setupIntentKind, "application automatic_payment_methods cancellation_reason description flow_directions "+
+		"allowed_payment_method_types customer_account excluded_payment_method_types managed_payments payment_method_configuration_details "+
 		"last_setup_error latest_attempt mandate next_action on_behalf_of payment_method_options single_use_mandate").with(fields{
 		"client_secret": clientSecret(i.id), "customer": ref(i.customer), "payment_method": ref(i.method), "payment_method_types": []string{card},
 		"status": choose(i.confirmed, "succeeded", choose(i.method == "", "requires_payment_method", "requires_confirmation")), "usage": "off_session",

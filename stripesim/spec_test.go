@@ -78,6 +78,9 @@ var beyondSpec = map[string][]string{
 	"customer":          {"deleted"},
 }
 
+// mayBeAbsent is what Stripe sends only on request, or only in older versions.
+var mayBeAbsent = strings.Fields("charge.refunds customer.cash_balance invoice.confirmation_secret line_item.subscription")
+
 type stripeSpec struct {
 	version    string
 	operations map[string]operation // by route, with * for an id
@@ -106,6 +109,12 @@ var spec = sync.OnceValue(func() *stripeSpec {
 	}
 	for name, shape := range s.shapes {
 		*s.schemas[name] = *s.schema(shape).Value
+		// Python's and Ruby's SDKs raise an error for an absent field, where Stripe would send null.
+		for field, each := range shape.Properties {
+			if each.Nullable && !slices.Contains(mayBeAbsent, name+"."+field) {
+				s.schemas[name].Required = append(s.schemas[name].Required, field)
+			}
+		}
 		for _, extra := range beyondSpec[name] {
 			s.schemas[name].WithProperty(extra, openapi3.NewSchema().WithNullable())
 		}
@@ -195,7 +204,7 @@ func TestValidationCatchesAWrongObject(t *testing.T) {
 	for name, spoil := range map[string]func(object){
 		"missing field": func(o object) { delete(o, "status") },
 		"unknown field": func(o object) { o["current_period_end"] = 1.0 },
-		"wrong enum":    func(o object) { o["status"] = "cancelled" }, //nolint:misspell // That is the mistake.
+		"wrong enum":    func(o object) { o["status"] = "over" },
 		"nested type":   func(o object) { o.at("items.data.0.price").(map[string]any)["unit_amount"] = "5" },
 	} {
 		sub := s.get("subscriptions/" + id)

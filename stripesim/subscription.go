@@ -51,17 +51,17 @@ func (sub *subscription) field(name string) string {
 func (sub *subscription) render(v version) fields {
 	f := sub.common(subscriptionKind, "application application_fee_percent billing_cycle_anchor_config billing_thresholds days_until_due "+
 		"default_source next_pending_invoice_item_invoice on_behalf_of pause_collection pending_invoice_item_interval pending_setup_intent "+
-		"pending_update plan quantity schedule test_clock transfer_data").with(fields{
-		"automatic_tax": fields{"enabled": false, "liability": nil}, "billing_cycle_anchor": sub.anchor,
+		"customer_account managed_payments pending_update plan quantity schedule test_clock transfer_data").with(fields{
+		"automatic_tax": noTax("disabled_reason liability"), "billing_cycle_anchor": sub.anchor,
 		"cancel_at": orNull(sub.cancelAt), "cancel_at_period_end": sub.atPeriodEnd, "canceled_at": orNull(sub.canceledAt),
-		"cancellation_details": null("comment feedback").with(fields{"reason": choose[any](sub.canceledAt != 0, "cancellation_requested", nil)}),
+		"cancellation_details": null("comment feedback feedback_option").with(fields{"reason": choose[any](sub.canceledAt != 0, "cancellation_requested", nil)}),
 		"collection_method":    collection(sub.sent), "currency": sub.plan().currency, "customer": ref(sub.customer),
 		"default_payment_method": ref(sub.method), "default_tax_rates": empty, "description": orNull(sub.description), "discounts": empty,
-		"ended_at": orNull(sub.endedAt), "invoice_settings": fields{"account_tax_ids": nil, "issuer": fields{"type": "self"}},
+		"ended_at": orNull(sub.endedAt), "invoice_settings": null("account_tax_ids custom_fields description footer").with(fields{"issuer": fields{"type": "self"}}),
 		"items": embedded(sub.items, "/v1/subscription_items?subscription="+sub.id, v), "latest_invoice": ref(idOf(sub.latest)),
 		"payment_settings": null("payment_method_options payment_method_types").with(fields{"save_default_payment_method": "off"}),
 		"start_date":       sub.started, "status": sub.status, "trial_start": orNull(sub.trial.from), "trial_end": orNull(sub.trial.to),
-		"trial_settings": fields{"end_behavior": fields{"missing_payment_method": "create_invoice"}},
+		"trial_settings": fields{"end_behavior": fields{"billing_cycle_anchor": nil, "missing_payment_method": "create_invoice"}},
 	})
 	if len(sub.items) == 1 {
 		f["plan"], f["quantity"] = (*plan)(sub.plan()).render(v), sub.items[0].quantity
@@ -72,7 +72,7 @@ func (sub *subscription) render(v version) fields {
 	if v < basil {
 		return f.with(currentPeriod(sub.period)).with(null("discount"))
 	}
-	return f.with(fields{"billing_mode": fields{"type": choose(sub.classic, "classic", "flexible")}, "billing_schedules": empty})
+	return f.with(fields{"billing_mode": fields{"flexible": nil, "type": choose(sub.classic, "classic", "flexible")}, "billing_schedules": empty})
 }
 
 func currentPeriod(p span) fields {
@@ -91,7 +91,7 @@ type subscriptionItem struct {
 func (*subscriptionItem) kind() *kind { return subscriptionItemKind }
 
 func (i *subscriptionItem) render(v version) fields {
-	f := i.common(subscriptionItemKind, "billing_thresholds").without("livemode").with(fields{
+	f := i.common(subscriptionItemKind, "billing_thresholds current_trial").without("livemode").with(fields{
 		"discounts": empty, "plan": (*plan)(i.price).render(v), "price": i.price.render(v), "quantity": i.quantity,
 		"subscription": i.subscription, "tax_rates": empty,
 	})

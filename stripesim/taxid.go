@@ -13,7 +13,7 @@ type taxID struct {
 func (*taxID) kind() *kind { return taxIDKind }
 
 func (t *taxID) render(version) fields {
-	return t.common(taxIDKind, "country verification").without("metadata").with(fields{"customer": ref(t.customer), "type": t.idType, "value": t.value})
+	return t.common(taxIDKind, "country customer_account owner verification").without("metadata").with(fields{"customer": ref(t.customer), "type": t.idType, "value": t.value})
 }
 
 func (r *request) readTaxID(p params, c *customer) *taxID {
