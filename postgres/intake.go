@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"sync"
@@ -121,15 +122,31 @@ func signalColumns(signals []store.Signal) (kinds, keys []string, priorities []i
 }
 
 // Pending lists the work that a cause still waits for.
+//
+// An empty list earns a 2xx, so it takes two proofs. The cause must be stored,
+// since a crash may have lost it with its work. And its row is locked, which is a
+// write: that commit waits for the disk and the standby, and so for the effect's,
+// which shows here even if its own wait was cut short.
 func (s *Store[Tx]) Pending(ctx context.Context, cause string) (pending []store.Pending, err error) {
 	err = s.db.run(ctx, stmt(`
-		select kind, key, token is not null and run_at > now(), token is null and run_at > now(), parked
-		from tillproof.pending($1)`, cause,
+		with pending as (select * from tillproof.pending($1))
+		select kind, key, token is not null and run_at > now(), token is null and run_at > now(), parked from pending
+		union all
+		select '', '', false, false, false where case
+			when exists (select from pending) then false
+			when exists (select from tillproof.events where id = $1 and tillproof.be_durable() <> '' for key share) then false
+			else not exists (select from tillproof.signals where cause = $1 and tillproof.be_durable() <> '' for key share)
+		end`, cause,
 	).each(collect(&pending, func(p *store.Pending) []any {
 		return []any{&p.Kind, &p.Key, &p.Held, &p.BackingOff, &p.Parked}
 	})))
+	if err == nil && len(pending) == 1 && pending[0].Kind == "" {
+		return nil, errForgotten
+	}
 	return pending, err
 }
+
+var errForgotten = errors.New("tillproof: the database lost this work in a crash or a failover")
 
 // Payload reads a stored event.
 func (s *Store[Tx]) Payload(ctx context.Context, event string) (payload []byte, err error) {

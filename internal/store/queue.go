@@ -47,7 +47,8 @@ type Queue[Tx any] interface {
 	// Release ends a lease without an effect, or returns ErrLeaseLost.
 	Release(ctx context.Context, r Release) error
 
-	// Pending lists the work that an event or other cause still waits for.
+	// Pending lists the work that an event or other cause still waits for. None
+	// means that it is durably settled; a cause that is not stored is an error.
 	Pending(ctx context.Context, cause string) ([]Pending, error)
 
 	// Payload reads a stored event. It is nil if the event was erased.
