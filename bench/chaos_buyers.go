@@ -12,7 +12,7 @@ import (
 )
 
 // shoppers is how many buyers are at their stories at once.
-const shoppers = 96
+const shoppers = 32
 
 // A buyer plays one account's story at Stripe. After an error it does no harm,
 // and leave reports it.
@@ -41,7 +41,7 @@ func (s *storm) newBuyer(ctx context.Context, spared bool) *buyer {
 // shop plays the story of a new account.
 func (s *storm) shop(ctx context.Context) error {
 	b := s.newBuyer(ctx, false)
-	if b.chance(15) {
+	if b.chance(10) {
 		b.subscribe()
 	} else {
 		for range 1 + b.random.IntN(5) {

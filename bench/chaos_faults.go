@@ -93,7 +93,7 @@ func (s *storm) plan(size chaosSize) [][]mishap {
 	return [][]mishap{
 		times(size.kills, s.killReplica),
 		slices.Repeat([]mishap{s.outsleepRefund, s.outsleepCancellation}, size.freezes/2),
-		slices.Insert(crashes, (size.crashes+1)/2, counted(s.failover, s.failOver)),
+		slices.Insert(crashes, 1, counted(s.failover, s.failOver)),
 		arm(s.cut, n, 3), arm(s.lostReply, n, 3),
 		// A single error is retried within the attempt, so these come in bursts.
 		arm(s.limited, n/4, 24), arm(s.serverError, n/4, 24), arm(s.hang, size.hangs, 1),
