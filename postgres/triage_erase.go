@@ -32,7 +32,8 @@ func (d desk[Tx]) Erase(ctx context.Context, id string) (e triage.Erasure, err e
 				object in (select name from names)
 				or id in (select cause from `+withKeys("signals", "kind", "array(select name from names)")+` s)
 				or position(convert_to('"' || $1 || '"', 'utf8') in payload) > 0
-				or substring(encode(payload, 'escape') from '"(?:charge|payment_intent)":\s*"(\w+)"') in (select name from names))
+				or exists (select from regexp_matches(encode(payload, 'escape'), '"(?:charge|payment_intent)":\s*"(\w+)"', 'g') named
+					where named[1] in (select name from names)))
 		), events as (
 			select id, exists (select from tillproof.work where kind = 'event' and key = e.id) as needed
 			from tillproof.events e where id = any (array(select id from theirs)) and payload is not null

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -66,7 +67,14 @@ func TestDoctorChecksTheEndpoint(t *testing.T) {
 				http.Error(w, `{"error": {"type": "invalid_request_error", "message": "no permission"}}`, http.StatusForbidden)
 				return
 			}
-			_ = json.NewEncoder(w).Encode(map[string]any{"object": "list", "has_more": false, "data": endpoints})
+			data := []any{}
+			for i, e := range endpoints {
+				data = append(data, struct {
+					ID string `json:"id"`
+					endpoint
+				}{"we_" + strconv.Itoa(i), e})
+			}
+			_ = json.NewEncoder(w).Encode(map[string]any{"object": "list", "has_more": false, "data": data})
 		})
 		api := httptest.NewServer(mux)
 		defer api.Close()

@@ -18,12 +18,11 @@ type app struct {
 	secret      string
 
 	// Taking an event in: webhook.go.
-	webhookPath string
-	body        func(*http.Request) ([]byte, error)
-	verify      func(signature, []byte) bool
-	ours        func(event) bool
-	handle      func(context.Context, event) error
-	route       func(context.Context, event) ([]job, error)
+	body   func(*http.Request) ([]byte, error)
+	verify func(signature, []byte) bool
+	ours   func(event) bool
+	handle func(context.Context, event) error
+	route  func(context.Context, event) ([]job, error)
 
 	// Keeping workers apart: the design.
 	submit     func(context.Context, ...job) error

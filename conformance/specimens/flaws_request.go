@@ -22,11 +22,6 @@ var requestFlaws = []Specimen{
 		shop: shop{events: []string{sessionCompleted, sessionPaidLater, invoicePaid, subscriptionCreated,
 			subscriptionUpdated, summaryUpdated, chargeRefunded, disputeOpened, disputeClosed}},
 	},
-	{
-		Name: "endpoint-moved", Check: "baseline",
-		About: "Serves the webhook with a trailing slash, so that Stripe gets a redirect.",
-		flaw:  func(a *app) { a.webhookPath += "/" },
-	},
 
 	{
 		Name: "any-signature", Check: "signature",

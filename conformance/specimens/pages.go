@@ -13,7 +13,7 @@ import (
 
 func (a *app) routes() http.Handler {
 	mux := http.NewServeMux()
-	mux.Handle("POST "+a.webhookPath, handler(a.webhook))
+	mux.Handle("POST /stripe/webhook", handler(a.webhook))
 	mux.Handle("GET /success", handler(a.successPage))
 	if a.login {
 		mux.Handle("POST /signup", handler(a.signup))

@@ -28,7 +28,6 @@ const (
 )
 
 func (a *app) soundWebhook() {
-	a.webhookPath = "/stripe/webhook"
 	a.body = func(r *http.Request) ([]byte, error) { return io.ReadAll(http.MaxBytesReader(nil, r.Body, 4<<20)) }
 	a.verify = func(s signature, body []byte) bool { return s.fresh() && a.signed(s.time, body, s.v1) }
 	a.ours = func(e event) bool { return e.Account == "" && e.Livemode == strings.Contains(a.stripe.key, "_live_") }

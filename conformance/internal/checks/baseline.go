@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/tillproof/tillproof/conformance/internal/config"
 	"github.com/tillproof/tillproof/conformance/internal/rig"
 )
 
@@ -31,12 +32,15 @@ var baseline = &check{
 
 // learn takes from the baseline what the other checks build on.
 func (s *suite) learn(base *play) error {
-	var sound []*rig.Trial
+	var (
+		sound []*rig.Trial
+		items []config.Item
+	)
 	s.unproven = base.skipped
 	for _, t := range base.trials {
 		switch {
 		case t.Result == rig.Right:
-			sound = append(sound, t.Trial)
+			sound, items = append(sound, t.Trial), append(items, *t.item)
 		case t.Result == rig.Unproven:
 			s.unproven = cmp.Or(s.unproven, "baseline is unproven: "+t.Reason)
 		default:
@@ -52,7 +56,7 @@ func (s *suite) learn(base *play) error {
 			return err
 		}
 	}
-	s.Calibrate(sound...)
+	s.Survey(sound, items)
 	s.planStudies()
 	return nil
 }

@@ -14,6 +14,9 @@ const maxGrace = 35 * time.Second
 
 // conclude reads every trial again after one shared wait, and looks twice at those that went wrong.
 func (s *suite) conclude(plays []*play) {
+	if s.Err() != nil {
+		return
+	}
 	each := func(stage string, fn func(*play)) {
 		var wg sync.WaitGroup
 		for _, p := range plays {

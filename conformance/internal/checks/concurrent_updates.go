@@ -24,7 +24,10 @@ var concurrentUpdates = &check{
 			})
 		}
 		for _, s := range p.overtakable() {
-			p.interleave(s, "the cancellation", staleEvent, cancellation)
+			control := p.interleave(s, "the cancellation", staleEvent, cancellation)
+			if s.eventType == s.main && !s.grants {
+				p.leapfrog(s, control)
+			}
 		}
 	},
 }
@@ -60,12 +63,32 @@ func (p *play) inTurn(s *scenario, what string, owner *check, next sequel) func(
 	})
 }
 
-func (p *play) interleave(s *scenario, what string, owner *check, next sequel) {
-	control := p.inTurn(s, what, owner, next)
+func (p *play) interleave(s *scenario, what string, owner *check, next sequel) (control func(*trial)) {
+	control = p.inTurn(s, what, owner, next)
 	for _, call := range reads(s.calls) {
 		p.trial(fmt.Sprintf("%v, overtaken by %s %v", s, what, call.After), func(t *rig.Trial) {
 			order, e := s.stage(t)
 			t.Race(call.After, func() { t.Deliver(e) }, next(t, order))
+		}, control)
+	}
+	return control
+}
+
+// leapfrog has the worker with the older read write first: the newer must not give way to it.
+func (p *play) leapfrog(s *scenario, control func(*trial)) {
+	for _, call := range s.calls {
+		if !call.Stripe {
+			continue
+		}
+		p.trial(fmt.Sprintf("%v and the cancellation, both held %v", s, call.After), func(t *rig.Trial) {
+			order, e := s.stage(t)
+			t.Introduce(t.News()...)
+			t.Leapfrog(call.After, func() { t.Deliver(e) }, func() {
+				t.Cancel(order)
+				end, rest := rig.Split(t.News(), subscriptionEvents)
+				t.Later(rest...)
+				t.Deliver(end...)
+			})
 		}, control)
 	}
 }

@@ -32,6 +32,12 @@ var failedRenewal = &check{
 		if p.lacks(p.Config.Policy.PastDue == "", "set policy.past_due to keep or revoke") {
 			return
 		}
+		p.trial("a renewal fails, and Stripe gives up", func(t *rig.Trial) {
+			order := subscribed(t, pay{PeriodsAgo: 1})
+			t.Renew(order, false)
+			t.Sync()
+			t.GiveUp(order)
+		})
 		for name, then := range map[string]func(*rig.Trial, rig.Order){
 			"a renewal fails":                func(*rig.Trial, rig.Order) {},
 			"a renewal fails, then is paid":  (*rig.Trial).Recover,

@@ -34,6 +34,12 @@ var missedEvents = &check{
 		}).wait()
 
 		for _, s := range p.scenarios(p.adds, p.firstPurchase()) {
+			p.trial("the endpoint is back, and retries follow the repair", func(t *rig.Trial) {
+				_, e := s.stage(t)
+				t.Repair()
+				t.Settles()
+				t.Send(rig.Sending{Note: "a late retry"}, e)
+			}).wait()
 			p.trial("the endpoint is back, and retries race the repair", func(t *rig.Trial) {
 				_, e := s.stage(t)
 				grant := max(slices.IndexFunc(s.calls, func(c rig.Call) bool { return c.Changes }), 0)

@@ -23,6 +23,14 @@ var multipleSubscriptions = &check{
 			t.Digest()
 			t.Cancel(first)
 		})
+		p.trial("a second subscription ends while the first runs", func(t *rig.Trial) {
+			t.Buy(old)
+			t.Sync()
+			second := t.Buy(next)
+			t.Introduce(t.News()...)
+			t.Digest()
+			t.Cancel(second)
+		})
 		p.trial("the old subscription's end is delivered after the new one begins", func(t *rig.Trial) {
 			first := t.Buy(old)
 			t.Sync()

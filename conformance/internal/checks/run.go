@@ -87,7 +87,7 @@ func (s *suite) runChecks(base *play, only []string) (results []report.Check) {
 	plays := map[*check]*play{baseline: base}
 	runWave := func(w wave, stage string) (started []*play) {
 		for _, c := range all {
-			if c != baseline && c.wave == w && chosen(c) {
+			if c != baseline && c.wave == w && chosen(c) && s.Err() == nil {
 				s.progress.stage(stage)
 				plays[c] = s.start(c)
 				started = append(started, plays[c])
@@ -102,7 +102,7 @@ func (s *suite) runChecks(base *play, only []string) (results []report.Check) {
 	s.conclude(runWave(last, "repair"))
 
 	for _, c := range all {
-		if chosen(c) {
+		if plays[c] != nil && chosen(c) {
 			results = append(results, plays[c].verdict())
 		}
 	}

@@ -51,6 +51,9 @@ func (p *play) racePage(s *scenario) {
 			_, e := s.stage(t)
 			t.Race(call.After, t.VisitSuccessPage, func() { t.Deliver(e) })
 		})
+		if s.item != p.purchase() {
+			continue
+		}
 		p.trial(fmt.Sprintf("the page of a %s, overtaken by a reload %v", s.name, call.After), func(t *rig.Trial) {
 			_, e := s.stage(t)
 			t.Race(call.After, t.VisitSuccessPage, t.VisitSuccessPage)

@@ -11,7 +11,8 @@ import (
 
 const clearLine = "\r\x1b[K"
 
-// A Meter shows progress: on a terminal as one live line, elsewhere as a plain line for each stage.
+// A Meter shows progress: on a terminal as one live line, elsewhere as a plain line for each stage
+// and every ten seconds.
 type Meter struct {
 	w     io.Writer
 	live  bool
@@ -22,6 +23,7 @@ type Meter struct {
 	mu   sync.Mutex
 	now  Progress
 	told map[string]bool
+	last time.Time // of a plain line
 }
 
 // NewMeter returns a meter that runs until Stop.
@@ -38,8 +40,8 @@ func (m *Meter) Update(p Progress) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.now = p
-	if !m.live && !m.told[p.Stage] {
-		m.told[p.Stage] = true
+	if !m.live && (!m.told[p.Stage] || time.Since(m.last) > 10*time.Second) {
+		m.told[p.Stage], m.last = true, time.Now()
 		fmt.Fprintln(m.w, m.line())
 	}
 }

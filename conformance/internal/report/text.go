@@ -60,8 +60,15 @@ func (r *Report) WriteText(w io.Writer) error {
 	for _, c := range r.Checks {
 		idWidth = max(idWidth, len(c.ID))
 	}
+	firstToSay := map[string]string{} // one mistake in the set-up can leave every check unproven
 	for _, c := range r.Checks {
-		p.hang(p.paint(styles[c.Verdict], pad(label(c.Verdict), 8))+pad(c.ID, idWidth+2), verdictLine(c))
+		line := verdictLine(c)
+		if id, said := firstToSay[line]; !said {
+			firstToSay[line] = c.ID
+		} else if c.Verdict == Skipped && len(line) > p.width-idWidth-10 {
+			line = "as for " + id
+		}
+		p.hang(p.paint(styles[c.Verdict], pad(label(c.Verdict), 8))+pad(c.ID, idWidth+2), line)
 	}
 	for _, c := range r.Checks {
 		if c.Failure != nil {

@@ -49,17 +49,24 @@ func (t *Trial) News() []*stripesim.Event {
 	t.adopt()
 	events := t.queue
 	t.queue = nil
-	if owners := slices.Concat(t.customers, t.sessions, t.strangers); len(owners) > 0 {
-		fresh := slices.DeleteFunc(t.r.sim.Events(owners...), func(e *stripesim.Event) bool { return t.known[e.ID] })
-		t.claim(fresh...)
-		events = append(events, fresh...)
-	}
+	fresh := t.fresh()
+	t.claim(fresh...)
+	events = append(events, fresh...)
 	if !t.linked {
 		session, rest := Split(events, SessionCompleted)
 		events = append(session, rest...)
 		t.linked = len(session) > 0 && len(t.subscriptions()) > 0
 	}
 	return events
+}
+
+// fresh lists the trial's events that News has not seen.
+func (t *Trial) fresh() []*stripesim.Event {
+	owners := slices.Concat(t.customers, t.sessions, t.strangers)
+	if len(owners) == 0 {
+		return nil
+	}
+	return slices.DeleteFunc(t.r.sim.Events(owners...), func(e *stripesim.Event) bool { return t.known[e.ID] })
 }
 
 // Linked reports whether the app can be expected to know whose the customer is.
@@ -85,7 +92,17 @@ func (t *Trial) Twin(e *stripesim.Event) *stripesim.Event {
 }
 
 // Deliver sends events in turn. Those that get no 2xx are retried while the trial settles.
-func (t *Trial) Deliver(events ...*stripesim.Event) { t.Send(Sending{}, events...) }
+func (t *Trial) Deliver(events ...*stripesim.Event) { t.Send(Sending{}, t.needed(events)...) }
+
+// needed leaves out the events that the app ignores, which count as delivered.
+func (t *Trial) needed(events []*stripesim.Event) []*stripesim.Event {
+	return slices.DeleteFunc(slices.Clone(events), func(e *stripesim.Event) bool {
+		if t.skipped[e] {
+			t.r.sim.Delivered(e)
+		}
+		return t.skipped[e]
+	})
+}
 
 // Send delivers events in a special way.
 func (t *Trial) Send(how Sending, events ...*stripesim.Event) {
@@ -104,7 +121,7 @@ func (t *Trial) Send(how Sending, events ...*stripesim.Event) {
 
 // DeliverInTurn is Deliver for the stage, where Deliver would send the events all at once.
 func (t *Trial) DeliverInTurn(events ...*stripesim.Event) {
-	for _, e := range events {
+	for _, e := range t.needed(events) {
 		t.r.ready(t.staging.via)
 		t.Deliver(e)
 		t.rest()
@@ -122,7 +139,7 @@ func (t *Trial) Forge(how Sending, e *stripesim.Event) {
 
 // Sync delivers all news once and in order, and waits until the state is right.
 func (t *Trial) Sync() {
-	events := t.News()
+	events := t.needed(t.News())
 	t.briefly(events, func() {
 		t.Deliver(events...)
 		t.Settle()
@@ -131,6 +148,7 @@ func (t *Trial) Sync() {
 
 // Introduce delivers events that set the scene.
 func (t *Trial) Introduce(events ...*stripesim.Event) {
+	events = t.needed(events)
 	t.briefly(events, func() { t.Deliver(events...) })
 }
 

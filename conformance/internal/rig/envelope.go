@@ -45,6 +45,24 @@ var Forgeries = []Sending{
 	}},
 }
 
+// UnrelatedType is an event type that no billing code needs.
+const UnrelatedType = "balance.available"
+
+// SendUnrelated sends an event of UnrelatedType in the place of e. It must get a 2xx.
+func (t *Trial) SendUnrelated(e *stripesim.Event) {
+	unrelated := *e
+	unrelated.Type = UnrelatedType
+	t.Send(Sending{MustAccept: true, Body: func(body []byte) []byte {
+		return edit(body, func(event map[string]any) {
+			funds := []any{map[string]any{"amount": 700, "currency": "usd"}}
+			event["type"] = UnrelatedType
+			event["data"] = map[string]any{"object": map[string]any{
+				"object": "balance", "livemode": false, "available": funds, "pending": funds,
+			}}
+		})
+	}}, &unrelated)
+}
+
 // enlarge fills an event's metadata nearly to Stripe's limits, and pads the rest with white space.
 func enlarge(body []byte) []byte {
 	const size = 300_000

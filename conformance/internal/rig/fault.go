@@ -130,6 +130,7 @@ func (tr *trap) springs(o *op, at Point) bool {
 	tr.t.faults++
 	if tr.fault != Kill {
 		close(tr.fired)
+		tr.t.nudge()
 	}
 	return true
 }
@@ -143,8 +144,8 @@ func (tr *trap) strike(o *op) Fault {
 	switch tr.fault {
 	case Kill:
 		// Work done after the 2xx must die after it too, or a retry would cover the loss.
-		for wait := r.timing().patience; wait > 0 && tr.t.awaitsAnswer() && r.Sleep(tick); {
-			wait -= tick
+		if r.timing().tail > 0 {
+			tr.t.answers()
 		}
 		o.in.process.Kill()
 		close(tr.fired)
@@ -157,6 +158,14 @@ func (tr *trap) strike(o *op) Fault {
 		close(tr.over)
 	}
 	return tr.fault
+}
+
+// answers gives the requests in flight a moment, and reports whether they were answered.
+func (t *Trial) answers() bool {
+	for wait := t.r.timing().patience; wait > 0 && t.awaitsAnswer() && t.r.Sleep(tick); {
+		wait -= tick
+	}
+	return !t.awaitsAnswer()
 }
 
 func (t *Trial) awaitsAnswer() bool {
@@ -197,9 +206,9 @@ func (t *Trial) awaitTrap(tr *trap, hurry bool) bool {
 		case closed(tr.fired):
 			return true
 		case hurry && t.staging.answered():
-			return quiet >= timing.lag
+			return quiet >= timing.tail
 		case hurry:
-			return quiet >= timing.lag+2*timing.patience
+			return quiet >= timing.tail+2*timing.patience
 		}
 		return quiet >= t.r.pastRecovery()
 	})
@@ -218,7 +227,7 @@ func (t *Trial) missed(at Point) {
 
 // ambush runs act with the stage to itself and a fault waiting at a point, and then whatever follows the fault.
 func (t *Trial) ambush(f Fault, at Point, act func(), then func(*trap)) {
-	t.r.solo(func() {
+	t.r.solo(!at.own || f == Kill, func() {
 		t.onStage(t.r.anyInstance(), func() {
 			tr := t.arm(f, at.matcher(f))
 			act()
@@ -267,9 +276,30 @@ func (t *Trial) Race(at Point, first, second func()) {
 	})
 }
 
+// Leapfrog holds first at a point, and then second at the same one. The first is let go first, so that
+// the older read is written just before the newer.
+func (t *Trial) Leapfrog(at Point, first, second func()) {
+	t.ambush(hold, at, first, func(older *trap) {
+		newer := t.arm(hold, at.matcher(hold))
+		t.takeOver(older.in, func() {
+			t.staging.waits = false
+			t.forgetSeen()
+			second()
+			t.awaitTrap(newer, true)
+		})
+		for _, tr := range []*trap{older, newer} {
+			if closed(tr.fired) {
+				t.tell(&report.Step{From: tr.in.name, Text: "gets the held reply and goes on"})
+				close(tr.release)
+				t.rest()
+			}
+		}
+	})
+}
+
 // KillAfter runs act and kills the app the moment that it has answered.
 func (t *Trial) KillAfter(act func()) {
-	t.r.solo(func() {
+	t.r.solo(true, func() {
 		in := t.r.anyInstance()
 		t.onStage(in, func() {
 			act()

@@ -71,12 +71,12 @@ func (t *Trial) Freeze(call Call, first, meanwhile func()) {
 	t.staysAwake()
 
 	s.leading.Lock()
-	for !me.served && t.r.Sleep(5*tick) {
+	for !me.served && t.r.Sleep(minLag) {
 		s.mu.Lock()
 		all := s.coming == 0
 		s.mu.Unlock()
 		if all {
-			t.r.solo(t.r.freezeOnce)
+			t.r.solo(true, t.r.freezeOnce)
 		}
 	}
 	s.leading.Unlock()

@@ -68,12 +68,14 @@ func (t *Trial) Want() Want {
 		access    bool
 		periodEnd time.Time
 		pastDue   bool
+		unpaid    bool
 	)
 	for _, sub := range t.subscriptions() {
 		live := sub.Status == "active" || sub.Status == "trialing"
 		if sub.Status == "past_due" {
 			pastDue, live = true, t.r.Config.Policy.PastDue == "keep"
 		}
+		unpaid = unpaid || sub.Status == "unpaid"
 		if live && sub.PeriodEnd.Before(time.Now()) {
 			return w // the story is still in the past, and an app may go by the clock
 		}
@@ -87,8 +89,8 @@ func (t *Trial) Want() Want {
 	if !pastDue || t.r.Config.Policy.PastDue != "" {
 		w.access = &access
 	}
-	// What Stripe lists for a customer who is past due or deleted is not documented.
-	if pastDue || t.deleted {
+	// What Stripe lists for a customer who is behind with a payment, or deleted, is not documented.
+	if pastDue || unpaid || t.deleted {
 		return w
 	}
 	if access {

@@ -174,7 +174,7 @@ func (t *Trial) VetObservers() {
 		if onlySQL(o.steps) {
 			continue
 		}
-		r.solo(func() {
+		r.solo(true, func() {
 			for range 3 { // once could be a worker of the app's
 				before := calls()
 				t.must(t.observe(r.ctx, r.anyInstance(), o, &State{}))

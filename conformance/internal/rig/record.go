@@ -17,6 +17,7 @@ type Call struct {
 	Commits       bool // it made a write durable
 	Changes       bool // the observed state was different after it
 	index         int
+	answered      bool // the delivery did not wait for it
 }
 
 var onlyBegins = regexp.MustCompile(`(?i)^((begin|start transaction|set|savepoint|rollback)\b[^;]*;?\s*)+$`)
@@ -24,9 +25,13 @@ var onlyBegins = regexp.MustCompile(`(?i)^((begin|start transaction|set|savepoin
 // Reads reports whether the app can have learnt anything from the call.
 func (c Call) Reads() bool { return c.Stripe || c.Database && !onlyBegins.MatchString(c.After.key) }
 
+func (c Call) own() bool { return c.After.own }
+
 // A recording collects the calls of one delivery.
 type recording struct {
 	t *Trial
+	// untilAnswer holds a commit that changes the state, to see whether the answer waits for it.
+	untilAnswer bool
 
 	mu       sync.Mutex
 	calls    []Call
@@ -70,6 +75,9 @@ func (rec *recording) add(o *op) {
 			rec.changed = rec.changed || c.Changes
 		}
 	}
+	if c.Changes && rec.untilAnswer {
+		c.answered = rec.t.answers()
+	}
 	rec.calls, rec.last = append(rec.calls, c), time.Now()
 }
 
@@ -80,10 +88,12 @@ func (r *Rig) snapshot() (snapshot string) {
 
 // Record runs act alone and returns the calls that it causes, with the work
 // after the answer. It waits for the state to change if changes is set.
-func (t *Trial) Record(changes bool, act func()) []Call {
+func (t *Trial) Record(changes bool, act func()) []Call { return t.record(&recording{}, changes, act) }
+
+func (t *Trial) record(rec *recording, changes bool, act func()) []Call {
 	r := t.r
-	rec := &recording{t: t, state: t.State(), open: map[*instance]bool{}}
-	r.solo(func() {
+	rec.t, rec.state, rec.open = t, t.State(), map[*instance]bool{}
+	r.solo(true, func() {
 		t.onStage(r.anyInstance(), func() {
 			rec.snapshot, rec.last = r.snapshot(), time.Now()
 			r.mu.Lock()
@@ -97,7 +107,10 @@ func (t *Trial) Record(changes bool, act func()) []Call {
 				if changes && !rec.changed {
 					return quiet >= r.pastRecovery() && t.staging.answered()
 				}
-				return quiet >= max(timing.lag, minLag)*2 && t.staging.answered()
+				if rec.untilAnswer && !slices.ContainsFunc(rec.calls, Call.own) {
+					return t.staging.answered()
+				}
+				return quiet >= max(timing.tail, minLag) && t.staging.answered()
 			})
 		})
 	})
@@ -114,7 +127,8 @@ func (t *Trial) Record(changes bool, act func()) []Call {
 func Steady(first, second []Call) (calls []Call) {
 	for _, c := range second {
 		i := slices.IndexFunc(first, func(f Call) bool { return f.After.site == c.After.site && f.After.nth == c.After.nth })
-		if i >= 0 {
+		polls := !c.own() && c.After.nth > 1 // how often a poller passes is chance
+		if i >= 0 && !polls {
 			c.Commits = c.Commits && first[i].Commits || c.Changes
 			calls = append(calls, c)
 		}

@@ -26,9 +26,6 @@ import (
 	"github.com/tillproof/tillproof/stripesim"
 )
 
-// maxRequests bounds ordinary requests in flight, so that the app is never judged on our own overload.
-const maxRequests = 8
-
 // Rig is a running app with everything around it.
 type Rig struct {
 	Config *config.Config
@@ -42,14 +39,14 @@ type Rig struct {
 	instances []*instance
 	closers   []func()
 
-	stage    sync.RWMutex
-	slots    chan struct{}
+	stage    gate
 	turn     atomic.Uint32 // spreads requests over the instances
 	acting   sync.Mutex    // one action that may create Stripe objects at a time
 	sleepers sleepers
 
-	mu sync.Mutex // guards traffic, and the fields of each Trial that traffic touches
+	mu sync.Mutex // guards these, and the fields of each Trial that traffic touches
 	traffic
+	habits
 }
 
 // Start brings up PostgreSQL, the simulator and the app. An error means that the suite cannot run.
@@ -57,7 +54,7 @@ func Start(ctx context.Context, cfg *config.Config, seed uint64, allowRemote boo
 	if err := refuseHarm(cfg, allowRemote); err != nil {
 		return nil, err
 	}
-	r := &Rig{Config: cfg, slots: make(chan struct{}, maxRequests), traffic: newTraffic()}
+	r := &Rig{Config: cfg, traffic: newTraffic(), habits: habits{tail: minLag, async: true}}
 	r.ctx, r.cancel = context.WithCancelCause(ctx)
 	r.client = &http.Client{
 		Timeout:   10*time.Second + 3*cfg.App.Recovery,

@@ -55,7 +55,7 @@ func (t *Trial) judgeRemote() *Outcome {
 func (t *Trial) converge(patience time.Duration) *Outcome {
 	gap := t.r.Config.App.Recovery / 4
 	var waited, nextRetry time.Duration
-	for pause := tick; ; pause = min(2*pause, gap) {
+	for pause := 2 * tick; ; pause = min(2*pause, gap) {
 		if waited >= nextRetry {
 			t.retry()
 			nextRetry = waited + gap

@@ -26,8 +26,10 @@ type Order struct {
 
 // Buy takes the account through Checkout: the app's own, if it has one.
 func (t *Trial) Buy(item config.Item, how ...stripesim.PayOptions) Order {
+	earlier := t.fresh()
 	t.SignUp()
 	pay := append(how, stripesim.PayOptions{})[0]
+	ordinary := pay == stripesim.PayOptions{PeriodsAgo: pay.PeriodsAgo} && len(t.orders) == 0
 	pay.Email = t.email
 	order := Order{item: item, price: item.Price}
 	var err error
@@ -50,6 +52,9 @@ func (t *Trial) Buy(item config.Item, how ...stripesim.PayOptions) Order {
 	}
 	t.must(err)
 	t.join(order.Purchase)
+	if ordinary {
+		t.skipIgnored(item, without(t.fresh(), earlier))
+	}
 	t.orders = append(t.orders, order)
 	t.tell(&report.Step{From: report.Buyer, Text: describe(item, pay)})
 	return order
@@ -142,6 +147,13 @@ func (t *Trial) SellToStranger(recurring bool) {
 	t.Note("another product on the same Stripe account sells %s to a stranger", price.ID)
 }
 
+// SellToNamesake makes another product sell to a customer of its own, who has the account's e-mail address.
+func (t *Trial) SellToNamesake() {
+	t.SignUp()
+	t.complete(stripesim.SessionParams{Email: t.email, Prices: []string{foreignPack.ID}})
+	t.Note("another product on the same Stripe account sells %s to a new customer with this user's e-mail address", foreignPack.ID)
+}
+
 // BuyElsewhere makes a purchase that names the account, in the other mode or on a connected account.
 func (t *Trial) BuyElsewhere(item config.Item, otherMode bool) {
 	t.SignUp()
@@ -182,6 +194,11 @@ func (t *Trial) Renew(o Order, paid bool) {
 func (t *Trial) Lapse(o Order) {
 	_, err := t.r.sim.Renew(o.Subscription, true)
 	t.happens(err, "the period ends, and the subscription with it")
+}
+
+// GiveUp has Stripe stop retrying a failed renewal, and mark the subscription unpaid.
+func (t *Trial) GiveUp(o Order) {
+	t.happens(t.r.sim.MarkUnpaid(o.Subscription), "Stripe gives up on the payment, and marks the subscription unpaid")
 }
 
 // Recover pays the renewal that had failed.

@@ -1,13 +1,12 @@
 package rig
 
 import (
-	"maps"
 	"slices"
 	"time"
 )
 
 const (
-	tick        = 2 * time.Millisecond
+	tick        = time.Millisecond
 	minLag      = 10 * time.Millisecond
 	minPatience = 30 * time.Millisecond
 )
@@ -22,14 +21,9 @@ type staging struct {
 
 // share runs an ordinary step. No fault is placed meanwhile.
 func (t *Trial) share(fn func()) {
-	switch {
-	case t.staging != nil:
-	case t.alone:
-		t.r.stage.Lock()
-		defer t.r.stage.Unlock()
-	default:
-		t.r.stage.RLock()
-		defer t.r.stage.RUnlock()
+	if t.staging == nil {
+		t.r.stage.enter(t.alone)
+		defer t.r.stage.leave()
 	}
 	t.must(t.r.Err())
 	fn()
@@ -42,8 +36,6 @@ func (t *Trial) call(fn func(*instance)) {
 			fn(t.staging.via)
 			return
 		}
-		t.r.slots <- struct{}{}
-		defer func() { <-t.r.slots }()
 		in := t.r.anyInstance()
 		t.r.ready(in)
 		fn(in)
@@ -58,14 +50,8 @@ func (t *Trial) request(fn func(*instance)) {
 		s.waits = s.waits && t.rest()
 		return
 	}
-	t.share(func() {
-		t.r.slots <- struct{}{}
-		in := t.r.anyInstance()
-		t.r.ready(in)
-		<-t.launch(in, fn)
-		<-t.r.slots
-		t.drain(t.r.timing().lag)
-	})
+	t.call(func(in *instance) { <-t.launch(in, fn) })
+	t.drain(t.r.timing().lag)
 }
 
 func (t *Trial) launch(in *instance, fn func(*instance)) chan struct{} {
@@ -75,8 +61,10 @@ func (t *Trial) launch(in *instance, fn func(*instance)) chan struct{} {
 	if t.staging == nil || t.staging.waits {
 		clear(t.seen)
 	}
+	clear(t.repeats)
 	r.mu.Unlock()
 	go func() {
+		defer t.nudge()
 		defer close(done)
 		fn(in)
 		r.mu.Lock()
@@ -104,14 +92,17 @@ func (r *Rig) pause(d time.Duration, last func() time.Time) {
 	}
 }
 
-// solo runs fn with the stage to itself, once the app has caught up with everybody else.
-func (r *Rig) solo(fn func()) {
-	r.stage.Lock()
-	defer r.stage.Unlock()
+// solo runs fn with the stage to itself. With hush it first lets the app catch up with
+// everybody else, whose work could be mistaken for the trial's, or be hit by its fault.
+func (r *Rig) solo(hush bool, fn func()) {
+	r.stage.enter(true)
+	defer r.stage.leave()
 	for _, in := range r.instances {
 		r.ready(in)
 	}
-	r.pause(r.timing().lag, func() time.Time { return r.lastNews })
+	if timing := r.timing(); hush || timing.lag > 0 {
+		r.pause(timing.tail, func() time.Time { return r.lastNews })
+	}
 	fn()
 }
 
@@ -121,8 +112,8 @@ func (t *Trial) onStage(via *instance, fn func()) {
 	t.must(r.Err())
 	r.mu.Lock()
 	r.staged = t
-	clear(t.seen)
 	r.mu.Unlock()
+	t.forgetSeen()
 	t.staging = &staging{via: via}
 	defer func() {
 		t.staging = nil
@@ -131,6 +122,14 @@ func (t *Trial) onStage(via *instance, fn func()) {
 		r.staged = nil
 	}()
 	fn()
+}
+
+// forgetSeen counts the occurrences of each site from one again.
+func (t *Trial) forgetSeen() {
+	t.r.mu.Lock()
+	defer t.r.mu.Unlock()
+	clear(t.seen)
+	clear(t.repeats)
 }
 
 func closed(c chan struct{}) bool {
@@ -153,10 +152,8 @@ func (t *Trial) rest() bool {
 	begun := t.pulse().news
 	t.watch(t.r.Config.App.Recovery, func(p pulse, quiet time.Duration) bool {
 		switch {
-		case p.blocked:
+		case p.blocked, p.polling && !s.answered(), s.answered() && timing.lag == 0:
 			return true
-		case s.answered() && timing.lag == 0:
-			return !p.working
 		case s.answered():
 			return quiet >= timing.lag
 		case p.news == begun: // perhaps it has not been given the processor yet
@@ -172,6 +169,7 @@ type pulse struct {
 	news     int
 	working  bool
 	blocked  bool
+	polling  bool // it asks the very same thing again and again
 	backends []uint32
 }
 
@@ -179,7 +177,10 @@ func (t *Trial) pulse() pulse {
 	t.r.mu.Lock()
 	defer t.r.mu.Unlock()
 	p := pulse{news: t.news, working: len(t.ops) > 0}
-	for o := range maps.Keys(t.ops) {
+	for _, n := range t.repeats {
+		p.polling = p.polling || n >= 2
+	}
+	for o := range t.ops {
 		if o.call == nil {
 			p.backends = append(p.backends, o.pid)
 		}
@@ -187,33 +188,41 @@ func (t *Trial) pulse() pulse {
 	return p
 }
 
+// nudge wakes the trial's watch before its next tick.
+func (t *Trial) nudge() {
+	select {
+	case t.nudged <- struct{}{}:
+	default:
+	}
+}
+
 // watch polls until done says so or limit has passed. Quiet time is counted in
 // ticks and not by the clock, so that a busy machine does not pass for an idle app.
 func (t *Trial) watch(limit time.Duration, done func(p pulse, quiet time.Duration) bool) {
 	var quiet time.Duration
 	last := t.pulse()
-	for deadline := time.Now().Add(limit); time.Now().Before(deadline); {
-		var answer chan struct{}
-		if s := t.staging; s != nil && len(s.requests) > 0 && !closed(s.requests[len(s.requests)-1]) {
-			answer = s.requests[len(s.requests)-1]
-		}
+	ticks := time.NewTicker(tick)
+	defer ticks.Stop()
+	for p, deadline := last, time.Now().Add(limit); !done(p, quiet) && time.Now().Before(deadline); {
 		select {
-		case <-answer:
-		case <-time.After(tick):
+		case <-t.nudged:
+			p = t.pulse()
+			if p.news != last.news {
+				quiet = 0
+			}
+			continue
+		case <-ticks.C:
 			quiet += tick
 		case <-t.r.ctx.Done():
 			t.must(t.r.Err())
 		}
-		p := t.pulse()
-		if p.news == last.news && len(p.backends) > 0 {
+		if p = t.pulse(); p.news == last.news && len(p.backends) > 0 {
 			p.blocked = t.r.blocked(p.backends)
 		}
 		if p.news != last.news || p.working && last.working && !p.blocked {
 			quiet = 0
 		}
-		if last = p; done(p, quiet) {
-			return
-		}
+		last = p
 	}
 }
 
@@ -221,30 +230,3 @@ func (r *Rig) blocked(backends []uint32) (blocked bool) {
 	const query = `select exists (select from unnest($1::int[]) pid where cardinality(pg_blocking_pids(pid)) > 0)`
 	return r.db.QueryRow(r.ctx, query, backends).Scan(&blocked) == nil && blocked
 }
-
-// timing is how long the app's silences last, as measured on its clean deliveries.
-type timing struct {
-	lag      time.Duration // after a 2xx, before no more work is expected
-	patience time.Duration // inside a request, before it counts as waiting
-}
-
-func (r *Rig) timing() timing {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return timing{r.lag, min(minPatience+2*r.pace, r.Config.App.Recovery/2)}
-}
-
-// Calibrate learns from trials without faults how long after a 2xx the app may start work.
-func (r *Rig) Calibrate(trials ...*Trial) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.lag = 0
-	for _, t := range trials {
-		if t.lag > 0 {
-			r.lag = min(max(r.lag, minLag+t.lag*3/2), r.Config.App.Recovery)
-		}
-	}
-}
-
-// pastRecovery is how long to wait for the app to pick up any work that it has left.
-func (r *Rig) pastRecovery() time.Duration { return r.Config.App.Recovery * 11 / 10 }

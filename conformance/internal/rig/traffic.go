@@ -2,6 +2,7 @@ package rig
 
 import (
 	"encoding/hex"
+	"hash/maphash"
 	"slices"
 	"strings"
 	"time"
@@ -20,9 +21,7 @@ type traffic struct {
 	staged *Trial            // has the stage to itself
 	actor  *Trial            // is running an action
 
-	lastNews time.Time     // when the app last did something new for any trial
-	lag      time.Duration // how long work may start after a 2xx; zero if none does
-	pace     time.Duration // the longest pause inside one clean delivery
+	lastNews time.Time // when the app last did something new for any trial
 
 	trips, stripeCalls int
 	ownTrips           int             // made to answer a trial's request
@@ -34,16 +33,14 @@ type traffic struct {
 }
 
 func newTraffic() traffic {
-	return traffic{
-		owners: map[string]*Trial{}, accepted: map[string]bool{}, answers: map[int]string{},
-		lag: minLag,
-	}
+	return traffic{owners: map[string]*Trial{}, accepted: map[string]bool{}, answers: map[int]string{}}
 }
 
 // An op is one database round trip or Stripe call.
 type op struct {
 	statement
 	in     *instance
+	sum    uint64 // of the whole request
 	owners []*Trial
 	before Point // for the trial on stage
 	after  Point
@@ -55,6 +52,8 @@ type op struct {
 	call   *stripesim.Call
 	remote string // the `remote` pattern that it matches
 }
+
+var sumSeed = maphash.MakeSeed()
 
 // minID is the shortest run of letters and digits taken for an id: the last group of a UUID.
 const minID = 12
@@ -107,6 +106,9 @@ func (r *Rig) concerned(o *op) []*Trial {
 
 // begin is called before an op is forwarded, and says what is to happen to it.
 func (r *Rig) begin(o *op, request [][]byte) Fault {
+	for _, part := range request {
+		o.sum = 31*o.sum + maphash.Bytes(sumSeed, part)
+	}
 	r.mu.Lock()
 	r.attribute(o, request)
 	if o.call == nil {
@@ -125,7 +127,9 @@ func (r *Rig) begin(o *op, request [][]byte) Fault {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for t := range o.steps {
-		t.ops[o] = true
+		if len(o.owners) > 0 || t.seen[site{key: o.key}] == 1 { // a poller is not at work for the trial
+			t.ops[o] = true
+		}
 	}
 	return f
 }
@@ -170,7 +174,10 @@ func (r *Rig) pass(o *op, after bool) (hit *trap) {
 			t.news++
 			if own {
 				r.lastNews = now
+				clear(t.repeats)
 			}
+		} else if own && after {
+			t.repeats[o.sum]++
 		}
 		if own {
 			if t.flying == 0 {

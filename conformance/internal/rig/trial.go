@@ -49,7 +49,9 @@ type Trial struct {
 	expectation
 	queue   []*stripesim.Event // made, and not yet handed to the story
 	known   map[string]bool
+	skipped map[*stripesim.Event]bool
 	staging *staging
+	nudged  chan struct{}
 	sleepy  bool // counted among those that are coming to a freeze
 
 	// Guarded by Rig.mu.
@@ -60,6 +62,7 @@ type Trial struct {
 	silent     int // deliveries that timed out
 	ops        map[*op]bool
 	seen       map[site]int
+	repeats    map[uint64]int // of the very same request, since the last news
 	news       int
 	active     time.Time
 	lag        time.Duration
@@ -75,8 +78,9 @@ type Trial struct {
 
 func (r *Rig) newTrial() *Trial {
 	return &Trial{
-		r: r, log: &log{}, known: map[string]bool{}, active: time.Now(),
-		ops: map[*op]bool{}, seen: map[site]int{}, effects: map[string]int{},
+		r: r, log: &log{}, known: map[string]bool{}, skipped: map[*stripesim.Event]bool{}, active: time.Now(),
+		ops: map[*op]bool{}, seen: map[site]int{}, repeats: map[uint64]int{}, effects: map[string]int{},
+		nudged: make(chan struct{}, 1),
 	}
 }
 
