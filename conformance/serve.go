@@ -145,6 +145,14 @@ func (j journal) say(format string, args ...any) {
 	j.out.Print(shell.Harmless(fmt.Sprintf(format, args...)))
 }
 
+// Write takes what the app prints.
+func (j journal) Write(p []byte) (int, error) {
+	for line := range bytes.Lines(p) {
+		j.say("app      %s", bytes.TrimRight(line, "\r\n"))
+	}
+	return len(p), nil
+}
+
 func (j journal) call(c *stripesim.Call) stripesim.Fault {
 	var reply struct{ Error struct{ Message string } }
 	if c.Status != http.StatusOK && json.Unmarshal(c.Reply, &reply) == nil {

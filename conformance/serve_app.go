@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/tillproof/tillproof/conformance/internal/rig"
@@ -16,17 +15,16 @@ import (
 type localApp struct {
 	database *pgtemp.Server
 	process  *app.Process
-	journal  journal
 }
 
 func startLocalApp(ctx context.Context, cfg *Config, at Served, j journal) (_ *localApp, err error) {
 	wiring := rig.Wiring{Port: "0", StripeBase: at.Simulator, SecretKey: at.SecretKey, WebhookSecret: at.WebhookSecret}
-	for _, pair := range rig.Environment(cfg, wiring) {
-		if name, value, _ := strings.Cut(pair, "="); strings.Contains(value, "k_live_") {
-			return nil, fmt.Errorf("%s holds a live Stripe key, which the app would inherit; unset it, the simulator needs no key", name)
-		}
+	local := *cfg
+	local.Database = "" // It is never opened here, so it may be anywhere.
+	if err := rig.RefuseHarm(&local, false); err != nil {
+		return nil, err
 	}
-	a := &localApp{journal: j}
+	a := &localApp{}
 	j.say("starting PostgreSQL")
 	if a.database, err = pgtemp.Start(ctx, pgtemp.Options{}); err != nil {
 		return nil, err
@@ -44,7 +42,7 @@ func startLocalApp(ctx context.Context, cfg *Config, at Served, j journal) (_ *l
 		}
 	}
 	j.say("starting the app")
-	a.process, err = app.Start(app.Spec{Command: cfg.App.Start, Dir: cfg.Dir, Env: func(port int) []string {
+	a.process, err = app.Start(app.Spec{Command: cfg.App.Start, Dir: cfg.Dir, Output: j, Env: func(port int) []string {
 		wiring.Port = strconv.Itoa(port)
 		return rig.Environment(cfg, wiring)
 	}})
@@ -54,32 +52,18 @@ func startLocalApp(ctx context.Context, cfg *Config, at Served, j journal) (_ *l
 	return a, a.process.Ready(ctx)
 }
 
-// watch passes on what the app prints, and returns why it will not run again.
+// watch returns why the app will not run again.
 func (a *localApp) watch(ctx context.Context) error {
-	for shown := ""; ; {
-		output := a.process.Output()
-		output = output[:strings.LastIndex(output, "\n")+1]
-		for line := range strings.Lines(unseen(shown, output)) {
-			a.journal.say("app      %s", strings.TrimRight(line, "\r\n"))
-		}
-		shown = output
+	for tick := time.Tick(time.Second); ; {
 		if err := a.process.Ready(ctx); err != nil {
 			return err
 		}
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-time.After(100 * time.Millisecond):
+		case <-tick:
 		}
 	}
-}
-
-// unseen is what follows shown in output. Both are the end of one stream, which loses its start as it grows.
-func unseen(shown, output string) string {
-	for !strings.HasPrefix(output, shown) {
-		shown = shown[1:]
-	}
-	return output[len(shown):]
 }
 
 func (a *localApp) close() {

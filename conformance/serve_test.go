@@ -150,7 +150,10 @@ func TestServeSaysWhyItCannotRun(t *testing.T) {
 
 	cfg := &conformance.Config{Dir: t.TempDir()}
 	cfg.App.Setup, cfg.App.Start = "true", "echo no module named shop; exit 1"
-	fails("no module named shop", cfg, conformance.ServeOptions{})
+	var log strings.Builder
+	if fails("no module named shop", cfg, conformance.ServeOptions{Log: &log}); !strings.Contains(log.String(), "app      no module named shop\n") {
+		t.Errorf("the log lacks the app's output:\n%s", &log)
+	}
 	t.Setenv("SHOP_KEY", "sk_live_made_up")
 	fails("SHOP_KEY holds a live Stripe key", cfg, conformance.ServeOptions{})
 }

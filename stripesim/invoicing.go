@@ -134,7 +134,7 @@ func (s *Sim) markPaid(in *invoice) {
 		if in.buys != "" {
 			sub.paidPeriods = append(sub.paidPeriods, in.buys)
 		}
-		if sub.latest == in && (sub.status == "incomplete" || sub.status == "past_due") {
+		if sub.latest == in && (sub.status == "incomplete" || sub.inArrears()) {
 			s.setStatus(sub, "active")
 		}
 	}

@@ -113,6 +113,19 @@ func TestASubscriptionRenewsFailsAndRecovers(t *testing.T) {
 	equal(t, "after a change of interval", truth(), "active 4 [reports]\n")
 }
 
+func TestAnUnpaidSubscriptionLapsesUntilItIsPaid(t *testing.T) {
+	s := newShop(t, stripesim.Config{})
+	p := s.buy("price_pro")
+	equal(t, "giving up on an active one fails", s.MarkUnpaid(p.Subscription) != nil, true)
+	must(s.Renew(p.Subscription, false))
+	s.emits(updated+summary, func() { s.do(s.MarkUnpaid(p.Subscription)) })
+	must(s.Renew(p.Subscription, false))
+	s.has(s.get("subscriptions/"+p.Subscription), "status", "unpaid")
+	equal(t, "entitlements", s.Customer(p.Customer).Entitlements, "[]")
+	s.emits(paid+updated+summary, func() { s.do(s.Recover(p.Subscription)) })
+	s.has(s.get("subscriptions/"+p.Subscription), "status", "active")
+}
+
 func TestAPeriodAnchoredOnThe31stKeepsItsDay(t *testing.T) {
 	sim := must(stripesim.New(stripesim.Config{Catalog: catalog, Now: func() time.Time { return time.Date(2028, 1, 31, 12, 0, 0, 0, time.UTC) }}))
 	customer := sim.NewCustomer(stripesim.CustomerParams{})

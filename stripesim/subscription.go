@@ -28,6 +28,8 @@ func (sub *subscription) ended() bool {
 	return sub.status == "canceled" || sub.status == "incomplete_expired"
 }
 
+func (sub *subscription) inArrears() bool { return sub.status == "past_due" || sub.status == "unpaid" }
+
 func (sub *subscription) plan() *price { return sub.items[0].price }
 
 func (sub *subscription) endsWithPeriod() bool {

@@ -75,7 +75,7 @@ func (s *Sim) enterPeriod(sub *subscription, cycle int) {
 		sub.status = "trialing"
 	} else {
 		sub.period = sub.periodOf(cycle)
-		sub.status = choose(sub.status == "past_due", sub.status, "active")
+		sub.status = choose(sub.inArrears(), sub.status, "active")
 	}
 	if sub.atPeriodEnd {
 		sub.cancelAt = sub.period.to

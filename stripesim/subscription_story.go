@@ -41,6 +41,17 @@ func (s *Sim) Renew(subID string, paid bool) (invoiceID string, err error) {
 	return invoiceID, err
 }
 
+// MarkUnpaid has Stripe give up on a subscription that is past due, as one of its retry settings does.
+func (s *Sim) MarkUnpaid(subID string) error {
+	return with(s, subID, func(sub *subscription) error {
+		if sub.status != "past_due" {
+			return invalid("", "The subscription %s is %s, not past due.", sub.id, sub.status)
+		}
+		s.setStatus(sub, "unpaid")
+		return nil
+	})
+}
+
 // Recover pays a subscription's latest invoice, which must be open.
 func (s *Sim) Recover(subID string) error {
 	return with(s, subID, func(sub *subscription) error {

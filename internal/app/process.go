@@ -2,9 +2,11 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"sync"
 	"time"
@@ -22,6 +24,8 @@ type Spec struct {
 	Env func(port int) []string
 	// StartTimeout bounds the wait for a first HTTP answer. The default is two minutes.
 	StartTimeout time.Duration
+	// Output, if set, gets a copy of what the app prints.
+	Output io.Writer
 }
 
 // A Process is one instance of the app, kept running until Close.
@@ -151,7 +155,8 @@ func (p *Process) launch() (err error) {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	j, err := startJob(p.spec.Command, p.spec.Dir, env, &p.output, &p.output)
+	output := io.MultiWriter(&p.output, cmp.Or(p.spec.Output, io.Discard))
+	j, err := startJob(p.spec.Command, p.spec.Dir, env, output, output)
 	if err != nil {
 		return fmt.Errorf("start the app: %w", err)
 	}

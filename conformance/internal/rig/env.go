@@ -70,8 +70,8 @@ func Environment(cfg *config.Config, w Wiring) []string {
 	return list
 }
 
-// refuseHarm stops a run that could reach real money or somebody's real data.
-func refuseHarm(cfg *config.Config, allowRemote bool) error {
+// RefuseHarm stops a run that could reach real money or somebody's real data.
+func RefuseHarm(cfg *config.Config, allowRemote bool) error {
 	for _, pair := range append(os.Environ(), Environment(cfg, Wiring{SecretKey: cfg.Stripe.SecretKey})...) {
 		if name, value, _ := strings.Cut(pair, "="); liveKey.MatchString(value) {
 			return fmt.Errorf("%s holds a live Stripe key, which the app would inherit; unset it, the suite needs no key", name)

@@ -38,11 +38,11 @@ func TestRemoteTargetsNeedAFlag(t *testing.T) {
 		{config.Config{Database: "postgres://[::1]/shop", App: config.App{URL: "http://LocalHost:3000"}}, false},
 		{config.Config{Database: "postgres:///shop?host=/run/postgresql"}, false},
 	} {
-		err := refuseHarm(&test.cfg, false)
+		err := RefuseHarm(&test.cfg, false)
 		if (err != nil) != test.refused || err != nil && !strings.Contains(err.Error(), "--allow-remote") {
 			t.Errorf("%s%s: got %v", test.cfg.Database, test.cfg.App.URL, err)
 		}
-		if err := refuseHarm(&test.cfg, true); err != nil {
+		if err := RefuseHarm(&test.cfg, true); err != nil {
 			t.Errorf("%s%s with the flag: %v", test.cfg.Database, test.cfg.App.URL, err)
 		}
 	}

@@ -51,7 +51,7 @@ type Rig struct {
 
 // Start brings up PostgreSQL, the simulator and the app. An error means that the suite cannot run.
 func Start(ctx context.Context, cfg *config.Config, seed uint64, allowRemote bool, progress func(stage string)) (_ *Rig, err error) {
-	if err := refuseHarm(cfg, allowRemote); err != nil {
+	if err := RefuseHarm(cfg, allowRemote); err != nil {
 		return nil, err
 	}
 	r := &Rig{Config: cfg, traffic: newTraffic(), habits: habits{tail: minLag, async: true}}
