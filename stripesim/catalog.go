@@ -16,9 +16,10 @@ var (
 
 var intervals = []string{"day", "week", "month", "year"}
 
-// Price is a price in usd, with a product of its own.
+// Price is a price in usd.
 type Price struct {
 	ID       string
+	Product  string // its id, which prices may share; by default one is made up
 	Name     string // of the product; also the price's nickname and lookup_key
 	Amount   int64  // in cents
 	Interval string // day, week, month or year; empty for a one-time price
@@ -41,11 +42,20 @@ func (s *Sim) AddPrice(p Price) error {
 		return fmt.Errorf("stripesim: the interval of %s is %q, not one of %s", p.ID, p.Interval, strings.Join(intervals, ", "))
 	}
 	metadata := maps.Clone(p.Metadata)
-	prod := &product{base: s.child(&s.shop, productKind, metadata), name: cmp.Or(p.Name, p.ID), defaultPrice: p.ID, active: true}
-	for _, key := range p.Features {
-		s.addFeature(prod, s.feature(key))
+	prod, known := s.objects[p.Product].(*product)
+	if !known {
+		if s.objects[p.Product] != nil || p.Product == p.ID || strings.Contains(p.Product, "/") {
+			return fmt.Errorf("stripesim: %q cannot be the id of a product", p.Product)
+		}
+		prod = &product{base: s.child(&s.shop, productKind, metadata), name: cmp.Or(p.Name, p.ID), defaultPrice: p.ID, active: true}
+		prod.id = cmp.Or(p.Product, prod.id)
+		s.put(prod)
 	}
-	s.put(prod)
+	for _, key := range p.Features {
+		if !slices.ContainsFunc(prod.features, func(f *productFeature) bool { return f.feature.key == key }) {
+			s.addFeature(prod, s.feature(key))
+		}
+	}
 	added := &price{
 		base: s.child(&s.shop, priceKind, metadata), product: prod, amount: p.Amount, currency: "usd",
 		cadence: cadence{p.Interval, 1}, nickname: p.Name, lookupKey: p.Name, active: true,

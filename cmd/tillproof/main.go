@@ -43,6 +43,9 @@ func rootCommand() *cobra.Command {
 		initCommand(),
 		schemaCommand(),
 		simCommand(),
+		importCommand(),
+		catchUpCommand(),
+		auditCommand(),
 		specimenCommand(),
 	)
 	root.AddCommand(triageCommands()...)

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -50,6 +51,16 @@ func driveShop(ts *testscript.TestScript, _ bool, args []string) {
 			if e.Type == "checkout.session.completed" {
 				ts.Setenv(args[1]+"_evt", e.ID)
 			}
+		}
+	case "miss": // a purchase whose events never arrive
+		id, err := s.Sim.NewSession(stripesim.SessionParams{Reference: args[1], Prices: []string{"price_pack"}})
+		ts.Check(err)
+		_, err = s.Sim.Pay(id, stripesim.PayOptions{})
+		ts.Check(err)
+		ts.Setenv(args[1]+"_cs", id)
+	case "credits":
+		if got := strconv.Itoa(s.Credits(args[1])); got != args[2] {
+			ts.Fatalf("%s has %s credits, want %s", args[1], got, args[2])
 		}
 	case "refund":
 		s.Refund(stripesim.Purchase{Charge: args[1]}, 250)

@@ -184,6 +184,9 @@ func (r *reader) checkCatalog(c *Config) {
 			r.fail(key+".price", "%s is already listed on line %d", item.Price, seen[item.Price])
 		}
 		seen[item.Price] = r.line(key)
+		if item.Product != "" && !priceID.MatchString(item.Product) {
+			r.fail(key+".product", "wanted the product's id, such as prod_pro, found %q", item.Product)
+		}
 		if _, given := r.lines[key+".amount"]; !given || item.Amount > maxAmount {
 			r.fail(key+".amount", "wanted the price in cents, from 0 to %d", maxAmount)
 		}

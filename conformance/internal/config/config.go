@@ -51,12 +51,14 @@ type Stripe struct {
 
 // Item is a pack or, with an Interval, a plan.
 type Item struct {
-	Price    string   `yaml:"price"`
-	Name     string   `yaml:"name"`
-	Amount   int64    `yaml:"amount"`
-	Interval string   `yaml:"interval" enum:"day week month year"`
-	Credits  int64    `yaml:"credits"`
-	Features []string `yaml:"features"`
+	Price    string            `yaml:"price"`
+	Name     string            `yaml:"name"`
+	Amount   int64             `yaml:"amount"`
+	Interval string            `yaml:"interval" enum:"day week month year"`
+	Credits  int64             `yaml:"credits"`
+	Features []string          `yaml:"features"`
+	Product  string            `yaml:"product"`
+	Metadata map[string]string `yaml:"metadata"`
 }
 
 // Actions drive the app. A vars tag lists the placeholders that have a value there.

@@ -45,7 +45,7 @@ func (r *Rig) Diagnose(anyRight bool) error {
 	case trips == 0 && calls == 0 && len(statuses) > 0 && !slices.ContainsFunc(statuses, func(s int) bool { return s/100 == 2 }):
 		cause = fmt.Sprintf("%s answers %d to every event before touching the database: most likely the app uses another signing secret. It must read STRIPE_WEBHOOK_SECRET and verify the raw body, with no CSRF or login check in the way, and take events of stripe.api_version (%s)",
 			webhook, statuses[len(statuses)-1], r.sim.APIVersion())
-	case trips == 0 && r.Bypassed() && len(statuses) > 0:
+	case trips == 0 && r.Bypassed() && len(statuses) > 0 && !r.neverAccepted(SessionCompleted):
 		cause = "the app bypasses the database proxy: nothing that it did came through DATABASE_URL, so it writes where the observers do not look. Make it connect to DATABASE_URL, or map that in app.env"
 	case calls == 0 && len(statuses) > 0 && r.neverAccepted(SessionCompleted) && statuses[len(statuses)-1] >= http.StatusInternalServerError:
 		cause = "the app fails on an ordinary purchase and never reaches the simulator. If it calls Stripe, point its client at STRIPE_API_BASE; `tillproof init` prints the lines"

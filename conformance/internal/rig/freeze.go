@@ -119,7 +119,7 @@ func (w *sleeper) do(fn func()) {
 // place brings as many waiting trials to their points as one process will hold.
 func (r *Rig) place() (batch []*sleeper, in *instance) {
 	timing := r.timing()
-	for begun := time.Now(); len(batch) == 0 || time.Since(begun) < r.Config.App.Recovery/2-timing.lag; {
+	for begun, missed := time.Now(), false; len(batch) == 0 || time.Since(begun) < r.Config.App.Recovery/2-timing.lag; {
 		w := r.sleepers.next(batch)
 		if w == nil {
 			break
@@ -129,7 +129,11 @@ func (r *Rig) place() (batch []*sleeper, in *instance) {
 				matches := w.at.matcher(freeze)
 				tr := w.t.arm(freeze, func(o *op, at Point) bool { return (in == nil || in == o.in) && matches(o, at) })
 				w.first()
-				if w.t.awaitTrap(tr, in != nil || w.at.vague) {
+				h := w.at.haste
+				if in != nil {
+					h = hurried
+				}
+				if w.t.awaitTrap(tr, h) {
 					w.trap = tr
 				}
 			})
@@ -138,9 +142,13 @@ func (r *Rig) place() (batch []*sleeper, in *instance) {
 			if w.at.vague {
 				continue
 			}
-			w.crowded = in != nil
-			break
+			if w.crowded = in != nil; missed {
+				break // twice in a row: the process is full
+			}
+			missed = true
+			continue
 		}
+		missed = false
 		if in == nil {
 			in, begun = w.trap.in, time.Now()
 		}

@@ -18,12 +18,15 @@ type Call struct {
 	Changes       bool // the observed state was different after it
 	index         int
 	answered      bool // the delivery did not wait for it
+	aside         bool // and this app settles the state before it answers
 }
 
 var onlyBegins = regexp.MustCompile(`(?i)^((begin|start transaction|set|savepoint|rollback)\b[^;]*;?\s*)+$`)
 
-// Reads reports whether the app can have learnt anything from the call.
-func (c Call) Reads() bool { return c.Stripe || c.Database && !onlyBegins.MatchString(c.After.key) }
+// Reads reports whether the app can have learnt anything from the call that bears on the state.
+func (c Call) Reads() bool {
+	return !c.aside && (c.Stripe || c.Database && !onlyBegins.MatchString(c.After.key))
+}
 
 func (c Call) own() bool { return c.After.own }
 
@@ -38,6 +41,7 @@ type recording struct {
 	snapshot string
 	state    State
 	changed  bool
+	slow     bool
 	last     time.Time
 	pace     time.Duration
 	open     map[*instance]bool
@@ -52,15 +56,19 @@ func (rec *recording) add(o *op) {
 	if rec.over {
 		return
 	}
-	if rec.t.awaitsAnswer() {
+	c := Call{Before: o.before, After: o.after, Database: o.call == nil, index: len(rec.calls), answered: !rec.t.awaitsAnswer()}
+	if !c.answered {
 		rec.pace = max(rec.pace, time.Since(rec.last))
 	}
-	c := Call{Before: o.before, After: o.after, Database: o.call == nil, index: len(rec.calls)}
 	c.Stripe = !c.Database && !strings.HasPrefix(o.call.Path, "/sink/")
 	if c.Database && o.after.own {
 		rec.open[o.in] = o.inTx
 	}
 	c.Before.text, c.After.text, c.After.inTx = o.text, o.text, o.inTx || rec.open[o.in] && !c.Database
+	// A call that came later than the survey led us to expect gets all the time there is.
+	if rec.slow = rec.slow || time.Since(rec.last) > rec.t.r.timing().tail && c.answered; !rec.slow {
+		c.Before.haste, c.After.haste = recorded, recorded
+	}
 	if o.committed {
 		was := rec.snapshot
 		rec.snapshot = rec.t.r.snapshot()
@@ -78,7 +86,10 @@ func (rec *recording) add(o *op) {
 	if c.Changes && rec.untilAnswer {
 		c.answered = rec.t.answers()
 	}
-	rec.calls, rec.last = append(rec.calls, c), time.Now()
+	c.aside = c.answered && rec.changed && !c.Changes && rec.t.r.timing().lag == 0
+	if rec.calls = append(rec.calls, c); c.own() {
+		rec.last = time.Now()
+	}
 }
 
 func (r *Rig) snapshot() (snapshot string) {
@@ -130,6 +141,7 @@ func Steady(first, second []Call) (calls []Call) {
 		polls := !c.own() && c.After.nth > 1 // how often a poller passes is chance
 		if i >= 0 && !polls {
 			c.Commits = c.Commits && first[i].Commits || c.Changes
+			c.aside = c.aside || first[i].aside
 			calls = append(calls, c)
 		}
 	}

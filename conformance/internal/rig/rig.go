@@ -123,6 +123,7 @@ func SimConfig(cfg *config.Config, seed uint64) stripesim.Config {
 	for _, item := range cfg.Catalog {
 		c.Catalog = append(c.Catalog, stripesim.Price{
 			ID: item.Price, Name: item.Name, Amount: item.Amount, Interval: item.Interval, Features: item.Features,
+			Product: item.Product, Metadata: item.Metadata,
 		})
 	}
 	return c

@@ -17,6 +17,8 @@ type staging struct {
 	requests []chan struct{} // closed as they are answered
 	// waits is set for the second worker of a race, whose requests each run until they end or stall.
 	waits bool
+	// hasty is set once the order of things no longer matters, so that work an inbox puts off is not waited for.
+	hasty bool
 }
 
 // share runs an ordinary step. No fault is placed meanwhile.
@@ -100,9 +102,12 @@ func (r *Rig) solo(hush bool, fn func()) {
 	for _, in := range r.instances {
 		r.ready(in)
 	}
-	if timing := r.timing(); hush || timing.lag > 0 {
-		r.pause(timing.tail, func() time.Time { return r.lastNews })
+	timing := r.timing()
+	calm := min(timing.lag, minLag) // an inbox's workers are then free for this trial
+	if hush {
+		calm = timing.tail
 	}
+	r.pause(calm, func() time.Time { return r.lastNews })
 	fn()
 }
 
@@ -149,6 +154,9 @@ func (s *staging) answered() bool {
 // them, or have stalled: blocked on a lock, polling, or idle. It reports whether they ended.
 func (t *Trial) rest() bool {
 	timing, s := t.r.timing(), t.staging
+	if s.hasty {
+		timing.lag = min(timing.lag, minLag)
+	}
 	begun := t.pulse().news
 	t.watch(t.r.Config.App.Recovery, func(p pulse, quiet time.Duration) bool {
 		switch {
