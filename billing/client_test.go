@@ -65,7 +65,7 @@ func TestWhatEachRefusalLeadsTo(t *testing.T) {
 				stripe := answering(t, "http://127.0.0.1", func(w http.ResponseWriter, _ *http.Request) {
 					w.Header().Set("Stripe-Should-Retry", c.shouldRetry)
 					w.WriteHeader(c.status)
-					io.WriteString(w, c.body)
+					_, _ = io.WriteString(w, c.body)
 				})
 				var err error
 				if method == "GET" {
@@ -88,7 +88,7 @@ func TestCallsNameTheirVersionAndTakeEitherFormOfAddress(t *testing.T) {
 			if r.URL.Path != "/v1/refunds" || r.Header.Get("Stripe-Version") != stripe.APIVersion {
 				t.Errorf("%s %s has the version %q", r.Method, r.URL, r.Header.Get("Stripe-Version"))
 			}
-			io.WriteString(w, `{"object":"list"}`)
+			_, _ = io.WriteString(w, `{"object":"list"}`)
 		})
 		if err := c.reader(tillproof.Urgent).get(t.Context(), "/v1/refunds", nil, new(struct{})); err != nil {
 			t.Error(err)

@@ -101,7 +101,7 @@ func (c Config[Tx]) checkApp() error {
 		return errors.New("billing: Config needs Payment, Customer or both")
 	case c.Payment != nil && c.Since.IsZero():
 		return errors.New("billing: Config.Since is required, so that purchases from before it are not granted again")
-	case c.Since != c.Since.Round(0): //nolint:staticcheck // Only == sees the monotonic reading that time.Now leaves.
+	case c.Since != c.Since.Round(0): // Only == sees the monotonic reading that time.Now leaves.
 		return errors.New("billing: Config.Since must be a fixed date; one from time.Now moves at each restart")
 	}
 	return c.Policy.check()

@@ -160,7 +160,7 @@ func TestOddAnswerNeverMeansHasNothing(t *testing.T) {
 					return
 				}
 				w.WriteHeader(answer.status)
-				io.WriteString(w, answer.body)
+				_, _ = io.WriteString(w, answer.body)
 			}))
 			s.restart(func(c *config) { c.APIBase = proxy.URL })
 			if err := s.settle("customer", customer); err == nil || strings.Contains(err.Error(), key) || !strings.Contains(err.Error(), path) {

@@ -38,14 +38,14 @@ const (
 func describeAll(subscriptions []Subscription) string {
 	var parts []string
 	for _, s := range subscriptions {
-		text := s.ID + " " + s.Status
+		facts := []string{s.ID + " " + s.Status}
 		for _, item := range s.Items {
-			text += fmt.Sprintf(", %d × %s until %s", item.Quantity, item.Price, item.PeriodEnd.Format(time.DateOnly))
+			facts = append(facts, fmt.Sprintf("%d × %s until %s", item.Quantity, item.Price, item.PeriodEnd.Format(time.DateOnly)))
 		}
 		if !s.CancelAt.IsZero() {
-			text += ", ends " + s.CancelAt.Format(time.DateOnly)
+			facts = append(facts, "ends "+s.CancelAt.Format(time.DateOnly))
 		}
-		parts = append(parts, text)
+		parts = append(parts, strings.Join(facts, ", "))
 	}
 	return cmp.Or(strings.Join(parts, "; "), "no subscription")
 }
