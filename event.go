@@ -1,6 +1,7 @@
 package tillproof
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -33,8 +34,7 @@ type Event struct {
 
 // parseEvent reads the envelope and no more, so an object's shape cannot fail it.
 func parseEvent(payload []byte) (Event, error) {
-	// This also bounds the nesting, which gjson does not.
-	if !json.Valid(payload) {
+	if !validJSON(payload) {
 		return Event{}, errors.New("tillproof: the body is not JSON, or is nested too deeply")
 	}
 	e := Event{Payload: payload}
@@ -91,6 +91,16 @@ func parseEvent(payload []byte) (Event, error) {
 		return Event{}, err
 	}
 	return e, nil
+}
+
+// validJSON also bounds the nesting. gjson is three times as fast as encoding/json but has no
+// such bound, so it gets only the bodies that have too few brackets to pass it.
+func validJSON(body []byte) bool {
+	const maxDepth = 10_000
+	if bytes.Count(body, []byte("{"))+bytes.Count(body, []byte("[")) <= maxDepth {
+		return gjson.ValidBytes(body)
+	}
+	return json.Valid(body)
 }
 
 func (e *Event) readObject(object gjson.Result) {

@@ -1,6 +1,7 @@
 package tillproof
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -89,15 +90,15 @@ func (r *Runtime[Tx]) commitEvents(ctx context.Context, opts store.TxOptions, gr
 		}
 	}
 	return r.store.Commit(ctx, opts, func(tx Tx, first []string) (store.Finish, error) {
-		err := each(func(a *attempt) error {
-			if key, keyed := keys[a]; keyed {
-				at := slices.Index(first, key)
-				if at < 0 {
-					return nil
+		err := each(func(a *attempt) (err error) {
+			key, keyed := keys[a]
+			if at := slices.Index(first, key); !keyed || at >= 0 {
+				if keyed {
+					first[at] = "" // A twin may be later in the group.
 				}
-				first[at] = "" // A twin may be later in the group.
+				err = r.handlers[a.event.Type].call(ctx, tx, a)
 			}
-			return r.handlers[a.event.Type].call(ctx, tx, a)
+			return cmp.Or(err, r.store.Handled(tx, err == nil && a == group[len(group)-1]))
 		})
 		if err == nil {
 			for _, a := range group {

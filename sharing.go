@@ -120,7 +120,7 @@ func (r *Runtime[Tx]) runShare(group []*attempt) {
 	}()
 	// The server enforces the limit too, and so frees the rows of a handler that
 	// ignores its context.
-	opts := store.TxOptions{Stall: shareLimit, Timeout: shareLimit}
+	opts := store.TxOptions{Stall: shareLimit, Timeout: shareLimit, Shared: true}
 	err = r.guard(func() error {
 		return r.commitEvents(ctx, opts, group, func(call func(*attempt) error) error {
 			watchdog := time.AfterFunc(shareLimit, func() {

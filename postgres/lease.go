@@ -96,11 +96,14 @@ func (s *Store[Tx]) Commit(ctx context.Context, opts store.TxOptions, fn func(Tx
 	if len(opts.Keys) > 0 {
 		open = insertKeys(setTimeouts+` <> ''`, opts.Keys, &first, open.args...)
 	}
-	return s.db.transact(ctx, open, func(tx Tx) (statement, error) {
+	return s.db.transact(ctx, opts.Shared, open, func(tx Tx) (statement, error) {
 		f, err := fn(tx, first)
 		return finish(f), err
 	})
 }
+
+// Handled follows each handler in a shared transaction.
+func (s *Store[Tx]) Handled(tx Tx, last bool) error { return s.db.handled(tx, last) }
 
 // Finish passes the fence with no other writes.
 func (s *Store[Tx]) Finish(ctx context.Context, f store.Finish) error {

@@ -48,7 +48,7 @@ const selectVersion = `select coalesce(max(version), 0) from tillproof.migration
 // replica may call it as it starts.
 func (s *Store[Tx]) Migrate(ctx context.Context) error {
 	lock := stmt(`select pg_advisory_xact_lock(hashtextextended('tillproof.migrations', 0))`)
-	err := s.db.transact(ctx, lock, func(tx Tx) (statement, error) {
+	err := s.db.transact(ctx, false, lock, func(tx Tx) (statement, error) {
 		// Not to_regclass: its cache can predate the wait for the lock.
 		var started bool
 		var version int

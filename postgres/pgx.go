@@ -13,12 +13,15 @@ import (
 
 // New returns a store on a pgx pool, which the application may share.
 func New(pool *pgxpool.Pool) *Store[pgx.Tx] {
-	return newStore[pgx.Tx](pgxDatabase{pool}, int(pool.Stat().MaxConns()))
+	return newStore[pgx.Tx](pgxDatabase{pool, &history{runs: map[string]run{}}}, int(pool.Stat().MaxConns()))
 }
 
 var _ store.Store[pgx.Tx] = (*Store[pgx.Tx])(nil)
 
-type pgxDatabase struct{ pool *pgxpool.Pool }
+type pgxDatabase struct {
+	pool    *pgxpool.Pool
+	history *history
+}
 
 type pgxQuerier interface {
 	Exec(ctx context.Context, sql string, args ...any) (pgconn.CommandTag, error)
@@ -45,7 +48,7 @@ func runPgx(ctx context.Context, q pgxQuerier, st statement) error {
 }
 
 // transact sends BEGIN with the first statement and COMMIT with the last.
-func (d pgxDatabase) transact(ctx context.Context, first statement, fn func(pgx.Tx) (statement, error)) error {
+func (d pgxDatabase) transact(ctx context.Context, shared bool, first statement, fn func(pgx.Tx) (statement, error)) error {
 	conn, err := d.pool.Acquire(ctx)
 	if err != nil {
 		return err
@@ -60,9 +63,15 @@ func (d pgxDatabase) transact(ctx context.Context, first statement, fn func(pgx.
 		return explain(err)
 	}
 	tx := &lentTx{results.Tx()}
+	if shared {
+		tx.Tx = &pipelinedTx{Tx: tx.Tx, ctx: ctx, history: d.history}
+	}
 	defer func() { tx.Tx = closedTx }()
 
 	last, err := fn(tx)
+	if err == nil {
+		err = d.handled(tx, true)
+	}
 	if err != nil {
 		return err
 	}
@@ -73,6 +82,13 @@ func (d pgxDatabase) transact(ctx context.Context, first statement, fn func(pgx.
 	queue(&commit, last)
 	commit.Queue("commit")
 	return explain(conn.SendBatch(ctx, &commit).Close())
+}
+
+func (pgxDatabase) handled(tx pgx.Tx, last bool) error {
+	if pipelined, ok := tx.(*lentTx).Tx.(*pipelinedTx); ok {
+		return pipelined.handled(last)
+	}
+	return nil
 }
 
 func queue(b *pgx.Batch, st statement) {

@@ -38,7 +38,8 @@ type database[Tx any] interface {
 	runIn(ctx context.Context, tx Tx, st statement) error
 	// transact runs first, fn, and the statement that fn returns, in one
 	// transaction at the isolation level read committed.
-	transact(ctx context.Context, first statement, fn func(Tx) (statement, error)) error
+	transact(ctx context.Context, shared bool, first statement, fn func(Tx) (statement, error)) error
+	handled(tx Tx, last bool) error
 }
 
 type statement struct {

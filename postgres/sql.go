@@ -49,7 +49,9 @@ func runSQL(ctx context.Context, q sqlQuerier, st statement) error {
 	return explain(st.readRows(rows))
 }
 
-func (d sqlDatabase) transact(ctx context.Context, first statement, fn func(*sql.Tx) (statement, error)) error {
+func (sqlDatabase) handled(*sql.Tx, bool) error { return nil }
+
+func (d sqlDatabase) transact(ctx context.Context, _ bool, first statement, fn func(*sql.Tx) (statement, error)) error {
 	tx, err := d.db.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelReadCommitted})
 	if err != nil {
 		return err

@@ -22,7 +22,7 @@ func (d desk[Tx]) CheckSchema(ctx context.Context) error { return d.s.CheckSchem
 // would spend longer compiling them than running them.
 func (d desk[Tx]) run(ctx context.Context, statements ...statement) error {
 	plainly := stmt(`select set_config('jit', 'off', true), set_config('random_page_cost', '1.1', true)`)
-	return d.s.db.transact(ctx, plainly, func(tx Tx) (statement, error) {
+	return d.s.db.transact(ctx, false, plainly, func(tx Tx) (statement, error) {
 		for _, st := range statements {
 			if err := d.s.db.runIn(ctx, tx, st); err != nil {
 				return statement{}, err

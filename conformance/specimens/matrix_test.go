@@ -11,23 +11,38 @@ import (
 	"github.com/tillproof/tillproof/conformance/specimens"
 )
 
-var policyChecks = []string{"duplicate-delivery", "subscription-credits", "failed-renewal", "refunds", "disputes"}
+// narrowed holds the checks that a variant gets without -full: those on which it differs from its design.
+var narrowed = map[string][]string{
+	"advisory-lock-strict": policyChecks,
+	"leased-inbox-strict":  policyChecks,
+	"autocommit-strict":    policyChecks,
+	"only-subscriptions":   {"twin-events", "repeat-purchase", "one-time-payment", "delayed-payment", "refunds", "disputes", "remote-effects", "missed-events"},
+	"own-checkout":         {"duplicate-delivery", "multiple-subscriptions", "delayed-payment", "unlinked-customer", "foreign-events"},
+	"integer-ids":          {"duplicate-delivery", "unlinked-customer", "foreign-events"},
+}
 
-// chosen is the checks that a specimen gets without -full. None means all.
+var policyChecks = []string{"subscription-credits", "failed-renewal", "refunds", "disputes"}
+
+// chosen is the checks that a specimen gets. None means all.
 func chosen(s specimens.Specimen) []string {
 	switch {
 	case *full:
 		return nil
 	case !s.Sound():
 		return []string{s.Check}
-	case strings.HasSuffix(s.Name, "-strict"):
-		return policyChecks
 	}
-	return nil
+	return narrowed[s.Name]
+}
+
+// subjects are all specimens or, with -short, the few that take the suite through each of its faults.
+func subjects() []specimens.Specimen {
+	return slices.DeleteFunc(specimens.All(), func(s specimens.Specimen) bool {
+		return testing.Short() && !slices.Contains([]string{"only-packs", "naive", "unfenced-lease", "stores-partial-list"}, s.Name)
+	})
 }
 
 func TestMatrix(t *testing.T) {
-	each(t, specimens.All(), func(t *testing.T, s specimens.Specimen, seed uint64) {
+	each(t, subjects(), func(t *testing.T, s specimens.Specimen, seed uint64) {
 		only := chosen(s)
 		report := run(t, s, conformance.Options{Only: only, Seed: seed})
 		if only == nil {

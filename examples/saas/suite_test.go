@@ -14,11 +14,15 @@ func TestSuite(t *testing.T) {
 	if *allModes {
 		modes = append(modes, [2]string{"inline", "sql"}, [2]string{"inbox", "pgx"})
 	}
+	options := conformance.Options{Seed: 1}
+	if testing.Short() {
+		options.Only = []string{"baseline", "remote-effects"}
+	}
 	for _, m := range modes {
 		t.Run(m[0]+"-"+m[1], func(t *testing.T) {
 			t.Setenv("SAAS_MODE", m[0])
 			t.Setenv("SAAS_DRIVER", m[1])
-			conformance.Test(t, "tillproof.yaml", conformance.Options{Seed: 1})
+			conformance.Test(t, "tillproof.yaml", options)
 		})
 	}
 }

@@ -41,6 +41,10 @@ type Queue[Tx any] interface {
 	// claim that fn returns is still held. first holds the new ones of opts.Keys.
 	Commit(ctx context.Context, opts TxOptions, fn func(tx Tx, first []string) (Finish, error)) error
 
+	// Handled follows each handler in a shared transaction, which after an error must
+	// not commit. A store may hold back statements until the last.
+	Handled(tx Tx, last bool) error
+
 	// Finish is a Commit with no writes of its own.
 	Finish(ctx context.Context, f Finish) error
 
@@ -120,6 +124,7 @@ type TxOptions struct {
 	Stall   time.Duration // the longest it may be idle or wait for a lock
 	Timeout time.Duration // the longest one statement may run
 	Keys    []string      // to record at its start, as Once does
+	Shared  bool          // several handlers use it in turn, each followed by Handled
 }
 
 // Finish is what a transaction does last.
