@@ -60,7 +60,7 @@ func (t Tuning) judge(c store.Claim, err error) store.Release {
 	switch {
 	case errors.Is(err, ErrIgnored):
 		r.Outcome = store.Ignored
-	case errors.As(err, new(permanentError)), errors.Is(err, store.ErrTxEnded):
+	case errors.As(err, new(permanentError)), errors.Is(err, store.ErrTxLent):
 		r.Outcome = store.Parked
 	case errors.As(err, &later), c.Early:
 		// A burst of redeliveries must not use up the attempts within a second.

@@ -111,8 +111,9 @@ func (r *Runtime[Tx]) runShare(group []*attempt) {
 	err := errExited
 	defer func() {
 		for _, a := range s.leave(false) {
-			if err == nil {
-				r.end(a, nil)
+			// After a handler's own commit, running again could double or skip any member's effect.
+			if err == nil || errors.Is(err, store.ErrTxEnded) {
+				r.end(a, err)
 			} else {
 				r.goAlone(a)
 			}

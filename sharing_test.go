@@ -135,3 +135,21 @@ func TestALockedSubjectHoldsUpNoOtherDelivery(t *testing.T) {
 		s.answered(answer, 200)
 	}
 }
+
+func TestAHandlerThatCommitsASharedTransactionDoublesNothing(t *testing.T) {
+	s := newShop(t)
+	rt := s.runtime(tillproof.Config{Inbox: true})
+	rt.On("paid", func(ctx context.Context, tx pgx.Tx, e tillproof.Event) error {
+		err := recordEvent(ctx, tx, e)
+		if err == nil && e.ID == "evt_2" {
+			_, err = tx.Exec(ctx, "commit")
+		}
+		return err
+	})
+	for i := range 20 {
+		s.deliver(rt, event(fmt.Sprint("evt_", i), "paid", "", ""), 200)
+	}
+	s.must(rt.Drain(t.Context()))
+	s.want(0, "(select from effects group by name having count(*) > 1) doubled")
+	s.want(1, "tillproof.work where parked and key = 'evt_2'")
+}

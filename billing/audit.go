@@ -30,6 +30,10 @@ type AuditOptions struct {
 	// Stripe has no list of them all, so that is one read for each customer.
 	Entitlements bool
 
+	// NotOurs also lists the payments and subscribers for which [Config.Account] said
+	// [NotOurs], so that Repair asks again. Use it after a deploy that said so wrongly.
+	NotOurs bool
+
 	// MaxRevocations is how many differences may take something away before Repair
 	// stops. By default it stops if they are more than ten and more than a tenth
 	// of the subscribers, or of the payments, or if Stripe knows nothing that we do.
@@ -66,7 +70,7 @@ func (o *Operator[Tx]) Audit(ctx context.Context, opts AuditOptions) (AuditRepor
 	if err != nil {
 		return AuditReport{}, err
 	}
-	a := &auditor[Tx]{Operator: o, since: app.Since, reader: o.stripe.scanner(cmp.Or(opts.Budget, 2000))}
+	a := &auditor[Tx]{Operator: o, since: app.Since, notOurs: opts.NotOurs, reader: o.stripe.scanner(cmp.Or(opts.Budget, 2000))}
 	a.report.Differences = []Difference{}
 	if opts.Progress != nil {
 		a.reader.onPage = func() error { opts.Progress(a.reader.reads); return nil }
@@ -103,6 +107,7 @@ func (o *Operator[Tx]) Audit(ctx context.Context, opts AuditOptions) (AuditRepor
 type auditor[Tx any] struct {
 	*Operator[Tx]
 	since   time.Time
+	notOurs bool
 	reader  *reader
 	report  AuditReport
 	repairs []tillproof.Signal
@@ -160,7 +165,7 @@ func (a *auditor[Tx]) customers(ctx context.Context) (linked []record[customerSt
 		d := Difference{ID: id, Account: r.account, Problem: Stale, Ours: describeAll(had), Stripe: describeAll(has)}
 		d.Revokes = paying && !slices.ContainsFunc(has, gives)
 		switch {
-		case !r.exists():
+		case !r.exists(), a.notOurs && r.value.NotOurs && len(has) > 0:
 			d.Problem = Missed
 		case reflect.DeepEqual(had, has):
 			if r.account != "" {
@@ -238,7 +243,7 @@ func (a *auditor[Tx]) payment(r record[paymentState], p listed, now money) {
 	if r.exists() {
 		a.payers.listed++
 	}
-	if !r.value.behind(now) {
+	if r.value.NotOurs = r.value.NotOurs && !a.notOurs; !r.value.behind(now) {
 		return
 	}
 	d := Difference{ID: p.key, Account: r.account, Problem: Missed, Ours: "nothing", Stripe: now.describe()}

@@ -36,7 +36,7 @@ func New[Tx any](s tillproof.Store[Tx], cfg Config[Tx]) (*Billing[Tx], error) {
 // Run works retries, the inbox, the outbox and the scheduled catch-up until ctx
 // ends, then finishes what it began. Run it on every replica.
 func (b *Billing[Tx]) Run(ctx context.Context) error {
-	defer b.stripe.line.http.CloseIdleConnections()
+	defer b.stripe.caller.http.CloseIdleConnections()
 	return b.Runtime.Run(ctx)
 }
 

@@ -19,14 +19,14 @@ const maxAnswer = 256 << 20
 // context.
 type client struct {
 	key, base        string
-	line             line
+	caller           caller
 	pace             *pace
 	timeout, backoff time.Duration
 }
 
 func newClient[Tx any](c Config[Tx]) *client {
 	return &client{
-		key: c.APIKey, base: c.APIBase, line: newLine(c.Transport, maxAnswer), pace: newPace(c.RateLimit),
+		key: c.APIKey, base: c.APIBase, caller: newCaller(c.Transport, maxAnswer), pace: newPace(c.RateLimit),
 		timeout: c.CallTimeout, backoff: c.Backoff,
 	}
 }
@@ -49,7 +49,7 @@ func (c *client) call(ctx context.Context, req request) ([]byte, error) {
 		"Stripe-Version": {stripe.APIVersion},
 		"User-Agent":     {"tillproof"},
 	}
-	body, err := c.line.call(ctx, req)
+	body, err := c.caller.call(ctx, req)
 	if refusal, ok := errors.AsType[*apiError](err); ok {
 		refusal.message = strings.ReplaceAll(refusal.message, c.key, "(the key)")
 		// A lock timeout is a 429 about one object, not about our rate.

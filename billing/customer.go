@@ -76,8 +76,8 @@ func (b *Billing[Tx]) syncCustomer(ctx context.Context, w *tillproof.Work[Tx]) e
 		}
 	}
 	origins := []origin{last.value.Origin}
-	if last.account == "" && !customer.Deleted {
-		if origins, err = r.origins(ctx, w.Key, ""); err != nil {
+	if last.account == "" {
+		if origins, err = r.origins(ctx, w.Key, ""); err != nil && (!customer.Deleted || !missing(err)) {
 			return err
 		}
 	}

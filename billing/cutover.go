@@ -11,7 +11,7 @@ import (
 type cutover struct {
 	at      time.Time
 	newest  time.Time       // of the events read so far
-	changed map[string]bool // sessions, refunds, disputes and customers with news since
+	changed map[string]bool // sessions, invoices, refunds, disputes and customers with news since
 }
 
 type listedEvent struct {
@@ -33,7 +33,7 @@ func (c *cutover) refresh(ctx context.Context, r *reader) error {
 	return eachPage(ctx, r, "/v1/events", eventsSince(since, eventTypes...), func(events []listedEvent, _ string) error {
 		for _, e := range events {
 			switch object := e.Data.Object; {
-			case object.Object == "checkout.session" || e.Type == "refund.failed" || e.Type == "charge.dispute.closed":
+			case object.Object == "checkout.session", e.Type == "invoice.paid", e.Type == "refund.failed", e.Type == "charge.dispute.closed":
 				c.changed[object.ID] = true
 			case object.Object == "subscription":
 				c.changed[object.Customer] = true

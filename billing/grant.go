@@ -14,7 +14,8 @@ import (
 // worth full: all of it at first, a negative amount after a refund, a positive
 // one when a dispute is won. Fractions are rounded in the buyer's favour.
 //
-// The first full for a name is kept, so a later price list changes no history.
+// The first full for a name is kept, so a later price list changes no history,
+// and a name that the first run did not grant is worth nothing.
 // Call Grant once for each name in every run of [Config.Payment].
 func (p Payment) Grant(ctx context.Context, name string, full int64) (int64, error) {
 	if p.grant == nil {
@@ -54,6 +55,9 @@ func (b *Billing[Tx]) applyPayment(ctx context.Context, tx Tx, p Payment, import
 			if _, err := b.store.ImportGrants(ctx, tx, []store.Grant{given}); err != nil {
 				return 0, err
 			}
+		}
+		if !p.First {
+			grant.Full = 0 // A name that has no row by now was no part of the purchase.
 		}
 		return b.store.Grant(ctx, tx, grant, func(full int64) int64 { return share(full, p.Kept, p.Amount) })
 	}

@@ -83,6 +83,8 @@ type importNote struct {
 	List     int       `json:"list"`
 	Cursor   string    `json:"cursor,omitzero"`
 	Finished bool      `json:"finished"` // by this run or an earlier one
+	// Undelivered is kept because Stripe's retry may be acknowledged before the import goes on.
+	Undelivered []string `json:"undelivered,omitempty"`
 }
 
 type importer[Tx any] struct {
@@ -119,7 +121,7 @@ func (im *importer[Tx]) run(ctx context.Context) (err error) {
 	if !im.opts.ReversalsIgnored {
 		im.then = im.cutover.rewind(im.now)
 	}
-	if im.undelivered, err = im.cutover.undelivered(ctx, r); err != nil {
+	if err := im.findUndelivered(ctx); err != nil {
 		return err
 	}
 
@@ -195,6 +197,30 @@ func (im *importer[Tx]) begin(ctx context.Context) error {
 	return nil
 }
 
+// findUndelivered notes whose events were not acknowledged, before any is recorded as granted.
+func (im *importer[Tx]) findUndelivered(ctx context.Context) (err error) {
+	if im.undelivered, err = im.cutover.undelivered(ctx, im.reader); err != nil {
+		return err
+	}
+	earlier, err := loadAll[paymentState](ctx, im.store, kindPayment, im.note.Undelivered)
+	if err != nil {
+		return err
+	}
+	for _, key := range im.note.Undelivered {
+		im.undelivered[key] = true
+		im.doubt(key, earlier[key].value)
+	}
+	im.note.Undelivered = slices.Sorted(maps.Keys(im.undelivered))
+	return im.saveNote(ctx)
+}
+
+// doubt reports a payment that is recorded as granted although its event was not acknowledged.
+func (im *importer[Tx]) doubt(key string, state paymentState) {
+	if state.Imported != nil && im.undelivered[key] && !slices.Contains(im.opts.NotGranted, key) && !slices.Contains(im.report.Undelivered, key) {
+		im.report.Undelivered = append(im.report.Undelivered, key)
+	}
+}
+
 func (im *importer[Tx]) saveNote(ctx context.Context) error {
 	return im.write(ctx, func(ctx context.Context, tx Tx) error {
 		return im.store.Put(ctx, tx, record[importNote]{key: "import", value: im.note}.encode(kindNote))
@@ -233,9 +259,7 @@ func (im *importer[Tx]) payments(ctx context.Context, page []listed) error {
 			r.key, r.customer = p.key, p.customer
 			records = append(records, r.encode(kindPayment))
 		}
-		if r.value.Imported != nil && im.undelivered[p.key] && !slices.Contains(im.opts.NotGranted, p.key) {
-			im.report.Undelivered = append(im.report.Undelivered, p.key)
-		}
+		im.doubt(p.key, r.value)
 		s := signal(kindPayment, p.key, tillproof.Background)
 		subjects = append(subjects, s.Subject)
 		if p.paid && r.value.behind(im.now.money(p)) {
@@ -257,7 +281,8 @@ func (im *importer[Tx]) payments(ctx context.Context, page []listed) error {
 
 // customers notes the subscriptions that the earlier handler knew of, so that an
 // audit has something to compare. Whoever may have changed since is left out, and
-// so shows in an audit unless the app has read them.
+// so shows in an audit unless the app has read them. Subscribers are queued, since
+// only the app knows their accounts, and an account's customers are joined by that.
 func (im *importer[Tx]) customers(ctx context.Context) error {
 	if im.note.Finished || time.Since(im.note.Before) > eventWindow {
 		return nil
@@ -270,17 +295,27 @@ func (im *importer[Tx]) customers(ctx context.Context) error {
 		return err
 	}
 	for ids := range slices.Chunk(slices.Sorted(maps.Keys(all)), 1000) {
-		var records []store.Record
+		var (
+			records []store.Record
+			signals []tillproof.Signal
+		)
 		for _, id := range ids {
+			if len(ongoing(all[id])) > 0 {
+				signals = append(signals, signal(kindCustomer, id, tillproof.Background))
+			}
 			if im.cutover.untouched(id, all[id]) {
-				state := customerState{Subscriptions: all[id], Imported: true}
+				state := customerState{Subscriptions: all[id]}
 				records = append(records, record[customerState]{key: id, customer: id, value: state}.encode(kindCustomer))
 			}
 		}
 		if err := im.putNew(ctx, records); err != nil {
 			return err
 		}
-		im.report.Customers += len(records)
+		if im.report.Customers += len(records); !im.opts.DryRun {
+			if err := im.runtime.Signal(ctx, signals...); err != nil {
+				return err
+			}
+		}
 	}
 	return nil
 }

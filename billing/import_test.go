@@ -159,3 +159,40 @@ func TestImportRefusesAnotherCutover(t *testing.T) {
 	r, err = s.operator().Import(t.Context(), at(time.Minute))
 	refuses("earlier import", r, err)
 }
+
+func TestAnImportedSubscriberKeepsAccessThroughASecondCustomer(t *testing.T) {
+	t.Parallel()
+	s := oldShop(t)
+	s.buy(s.user("ann"), pro)
+	s.cutOver()
+	s.imports(billing.ImportOptions{}, billing.ImportReport{Imported: 1, Customers: 1})
+	s.drain()
+	s.checkout(stripesim.SessionParams{Reference: "ann", Prices: []string{pack}}, stripesim.PayOptions{})
+	s.deliverNew()
+	s.want("ann", state{Credits: 500, Access: true, Features: []string{"api"}})
+}
+
+func TestAnInterruptedImportStillListsWhatWasNotAcknowledged(t *testing.T) {
+	t.Parallel()
+	s := oldShop(t)
+	for range 250 {
+		s.buy("", pack)
+	}
+	for _, e := range s.news() {
+		s.sim.Delivered(e)
+	}
+	missed := s.buy(s.user("bob"), pack)
+	s.ahead.Store(0)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	_, err := s.Import(ctx, billing.ImportOptions{Progress: func(r billing.ImportReport) {
+		if r.Imported == 200 {
+			cancel()
+		}
+	}})
+	if err == nil {
+		t.Fatal("an interrupted import succeeded")
+	}
+	s.deliverNew() // Stripe's retry
+	same(t, "undelivered", []string{missed.Session}, must(s.Import(t.Context(), billing.ImportOptions{})).Undelivered)
+}

@@ -109,7 +109,11 @@ func (b *Billing[Tx]) syncPayment(ctx context.Context, w *tillproof.Work[Tx]) er
 		}
 		if changed && next.account != "" {
 			p.Account = next.account
-			if err := b.applyPayment(ctx, tx, p, state.Imported); err != nil {
+			imported := state.Imported
+			if state.Applied {
+				imported = nil // Its grants have been worked out.
+			}
+			if err := b.applyPayment(ctx, tx, p, imported); err != nil {
 				return err
 			}
 			next.value.Applied, next.value.Kept = true, p.Kept

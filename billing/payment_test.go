@@ -252,7 +252,7 @@ func TestMisuseGrantsNothingAndSaysWhy(t *testing.T) {
 		if err := s.settle("payment", p.Session); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)
 		}
-		same(t, "grants", nil, must(s.store.Grants(t.Context(), p.Session)))
+		same(t, "grants", 0, must(s.pool.Exec(t.Context(), `select from tillproof.grants where payment = $1`, p.Session)).RowsAffected())
 	}
 }
 
@@ -307,4 +307,21 @@ func TestFulfill(t *testing.T) {
 	reads := s.sim.Reads()
 	s.drain()
 	same(t, "reads for work left by unknown ids", reads, s.sim.Reads())
+}
+
+func TestARefundGrantsNothingUnderANewName(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	p := s.buy(s.user("ann"), pack)
+	s.deliverNew()
+	bonus := int64(-1)
+	s.restart(func(c *config) {
+		c.Payment = func(ctx context.Context, _ pgx.Tx, p billing.Payment) (err error) {
+			bonus, err = p.Grant(ctx, "bonus", 100)
+			return err
+		}
+	})
+	must(s.sim.Refund(p.Charge, 300))
+	s.deliverNew()
+	same(t, "bonus", 0, bonus)
 }

@@ -55,7 +55,6 @@ type customerState struct {
 	Origin        origin         `json:"origin,omitzero"`
 	Subscriptions []Subscription `json:"subscriptions,omitempty"`
 	Entitlements  []string       `json:"entitlements,omitempty"`
-	Imported      bool           `json:"imported,omitzero"`
 	NotOurs       bool           `json:"not_ours,omitzero"`
 }
 

@@ -1,11 +1,15 @@
 package billing_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+
+	"github.com/tillproof/tillproof"
 	"github.com/tillproof/tillproof/billing"
 	"github.com/tillproof/tillproof/stripesim"
 )
@@ -130,4 +134,32 @@ func TestAuditStopsBeforeAMassRevocation(t *testing.T) {
 	must(s.operator().Audit(t.Context(), billing.AuditOptions{Repair: true, MaxRevocations: 12}))
 	s.drain()
 	same(t, "access once allowed", false, s.state("0").Access)
+}
+
+func TestAnOperatorsCatchUpLeavesOnHandlersToTheApp(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	s.On("checkout.session.completed", func(ctx context.Context, tx pgx.Tx, _ tillproof.Event) error {
+		_, err := tx.Exec(ctx, `update users set credits = credits + 1`)
+		return err
+	})
+	s.buy(s.user("ann"), pack)
+	must(s.operator().CatchUp(t.Context(), s.cfg.Since))
+	s.drain()
+	events := s.news()
+	s.deliver(events...)
+	s.deliver(events...)
+	s.want("ann", state{Credits: 501})
+}
+
+func TestAuditAsksAgainAboutWhatWasDisowned(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	s.checkout(stripesim.SessionParams{Reference: "ann", Prices: []string{pro}}, stripesim.PayOptions{})
+	s.deliverNew()
+	s.visitor("ann")
+	same(t, "queued by default", 0, must(s.Audit(t.Context(), billing.AuditOptions{Repair: true})).Queued)
+	same(t, "queued", 2, must(s.Audit(t.Context(), billing.AuditOptions{Repair: true, NotOurs: true})).Queued)
+	s.drain()
+	s.want("ann", state{Credits: 1000, Access: true, Features: []string{"api"}})
 }

@@ -56,7 +56,7 @@ func (c *client) send(ctx context.Context, m tillproof.Message) error {
 // A message takes effect once only if the receiver honours that header; if it
 // remembers keys for less than 24 h, set the sender's Window.
 func PostHTTP(address string, header http.Header) tillproof.Sender {
-	line := newLine(http.DefaultTransport, 1<<20)
+	receiver := newCaller(http.DefaultTransport, 1<<20)
 	all := http.Header{"Content-Type": {"application/json"}}
 	for name, values := range header.Clone() {
 		all[http.CanonicalHeaderKey(name)] = values
@@ -67,7 +67,7 @@ func PostHTTP(address string, header http.Header) tillproof.Sender {
 		}
 		ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 		defer cancel()
-		return post(ctx, line.call, request{address: address, header: all, key: m.Key, body: m.Body})
+		return post(ctx, receiver.call, request{address: address, header: all, key: m.Key, body: m.Body})
 	}}
 }
 

@@ -14,18 +14,21 @@ const acceptSettings = `set_config('lock_timeout', $16, true)
 	|| case when $15 then tillproof.be_durable() else set_config('synchronous_commit', 'off', true) end`
 
 // acceptEvents stores events and queues those in $9. It returns, with an empty
-// kind, those that were stored before.
+// kind, those that were stored before. One that was stored by a process with no
+// handler for it, such as the command line, is new to the first that has one.
 const acceptEvents = `
 	with stored as (
-		insert into tillproof.events (id, type, object, customer, created_at, delivered, payload)
-		select id, type, nullif(object, ''), nullif(customer, ''), to_timestamp(created), $11, substring($8::bytea from start for size)
+		insert into tillproof.events (id, type, object, customer, created_at, delivered, payload, handled)
+		select id, type, nullif(object, ''), nullif(customer, ''), to_timestamp(created), $11,
+			substring($8::bytea from start for size), id = any ($9::text[])
 		from (
 			select unnest($1::text[]) as id, unnest($2::text[]) as type, unnest($3::text[]) as object,
 				unnest($4::text[]) as customer, unnest($5::bigint[]) as created,
 				unnest($6::integer[]) as start, unnest($7::integer[]) as size
 			where ` + acceptSettings + ` <> ''
 		) e
-		on conflict do nothing returning id
+		on conflict (id) do update set handled = true where excluded.handled and not events.handled
+		returning id
 	), queued as (
 		insert into tillproof.work (kind, key, priority, attempts, token, run_at)
 		select 'event', id, $12, (id = any ($10::text[]))::integer, case when id = any ($10) then $13::bigint end,

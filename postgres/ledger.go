@@ -72,15 +72,6 @@ func (s *Store[Tx]) ImportGrants(ctx context.Context, tx Tx, grants []store.Gran
 	return added, err
 }
 
-// Grants reads the grants of payments.
-func (s *Store[Tx]) Grants(ctx context.Context, payments ...string) (grants []store.Grant, err error) {
-	err = s.db.run(ctx, stmt(`
-		select payment, name, account, full_amount, kept from tillproof.grants
-		where payment = any ($1) order by payment, name`, payments,
-	).each(collect(&grants, func(g *store.Grant) []any { return []any{&g.Payment, &g.Name, &g.Account, &g.Full, &g.Kept} })))
-	return grants, err
-}
-
 // Put replaces records.
 func (s *Store[Tx]) Put(ctx context.Context, tx Tx, records ...store.Record) error {
 	_, err := s.put(ctx, tx, records, `update set

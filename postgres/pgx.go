@@ -72,11 +72,11 @@ func (d pgxDatabase) transact(ctx context.Context, shared bool, first statement,
 	if err == nil {
 		err = d.handled(tx, true)
 	}
-	if err != nil {
-		return err
-	}
 	if conn.Conn().PgConn().TxStatus() == 'I' {
 		return store.ErrTxEnded
+	}
+	if err != nil {
+		return err
 	}
 	var commit pgx.Batch
 	queue(&commit, last)
@@ -111,8 +111,8 @@ func release(ctx context.Context, conn *pgxpool.Conn) {
 // the fence could apply an effect twice.
 type lentTx struct{ pgx.Tx }
 
-func (*lentTx) Commit(context.Context) error   { return store.ErrTxEnded }
-func (*lentTx) Rollback(context.Context) error { return store.ErrTxEnded }
+func (*lentTx) Commit(context.Context) error   { return store.ErrTxLent }
+func (*lentTx) Rollback(context.Context) error { return store.ErrTxLent }
 
 // closedTx answers a handler that keeps its transaction after it has returned.
 var closedTx = func() pgx.Tx {

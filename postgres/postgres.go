@@ -20,7 +20,7 @@ import (
 var ErrNotMigrated = errors.New("the tillproof schema is missing or out of date: call Migrate or run `tillproof migrate`")
 
 // A Store is a tillproof.Store whose handlers get transactions of type Tx. Apart
-// from Migrate and CheckSchema, its methods are there for the runtime to call.
+// from Migrate, CheckSchema and Triage, its methods are there for the runtime to call.
 type Store[Tx any] struct {
 	db      database[Tx]
 	txSlots chan struct{}

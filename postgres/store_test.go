@@ -296,9 +296,8 @@ func (f fixture[Tx]) testGrants(t *testing.T) {
 	}))
 	noError(t, grant("cs_2", 500, 100))
 	same(t, balance.Load(), 200)
-	grants, err := f.Grants(ctx, "cs_2", "cs_1", "cs_3")
-	noError(t, err)
-	same(t, grants, []store.Grant{{Payment: "cs_1", Name: "credits", Account: "a", Full: 500, Kept: 200}, imported[1]})
+	noError(t, grant("cs_1", 999, 100))
+	same(t, balance.Load(), 500) // The first full amount stands.
 }
 
 func (f fixture[Tx]) testRecords(t *testing.T) {

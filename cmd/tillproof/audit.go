@@ -27,6 +27,7 @@ with 2 if the budget ran out first.`,
 	flags.BoolVar(&opts.Repair, "repair", false, "queue the fixes for the app's workers")
 	flags.IntVar(&opts.Budget, "budget", 2000, "the most Stripe reads to make")
 	flags.BoolVar(&opts.Entitlements, "entitlements", false, "compare entitlements too, at one read for each customer")
+	flags.BoolVar(&opts.NotOurs, "not-ours", false, "also list what the app said was not its own, to ask it again")
 	flags.IntVar(&opts.MaxRevocations, "max-revocations", 0, "how many fixes may take something away (default: ten, or a tenth)")
 	return operate(cmd, func(ctx context.Context, op *operator, _ []string) error {
 		b, err := op.billing()

@@ -22,9 +22,6 @@ type Ledger[Tx any] interface {
 	// ImportGrants stores the grants that do not exist yet, and counts them.
 	ImportGrants(ctx context.Context, tx Tx, grants []Grant) (added int, err error)
 
-	// Grants reads the committed grants of payments, by payment and name.
-	Grants(ctx context.Context, payments ...string) ([]Grant, error)
-
 	// Put replaces the records of their subjects.
 	Put(ctx context.Context, tx Tx, records ...Record) error
 

@@ -4,6 +4,7 @@ package store
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 )
 
@@ -20,8 +21,11 @@ var (
 	// ErrLeaseLost means that a claim's token is no longer on its subject.
 	ErrLeaseLost = errors.New("tillproof: the lease was lost")
 
-	// ErrTxEnded means that a handler committed or rolled back by itself.
-	ErrTxEnded = errors.New("tillproof: a handler must not commit or roll back its transaction")
+	// ErrTxLent means that a handler tried to commit or roll back by itself.
+	ErrTxLent = errors.New("tillproof: a handler must not commit or roll back its transaction")
+
+	// ErrTxEnded means that it succeeded, so that writes may have got past the fence.
+	ErrTxEnded = fmt.Errorf("%w, and one did: look at what was written before a replay", ErrTxLent)
 )
 
 // Outbox keeps messages. Each is queued as the subject {MessageKind + topic, key}.

@@ -1,4 +1,4 @@
--- Every handled event as Stripe sent it. Rows are written once. An event is
+-- Each event that has a handler or a route, as Stripe sent it. An event is
 -- settled when tillproof.pending(id) is empty.
 create table tillproof.events (
     id          text collate "C" primary key,
@@ -8,7 +8,8 @@ create table tillproof.events (
     created_at  timestamptz not null,
     received_at timestamptz not null default now(),
     delivered   boolean not null, -- by webhook, rather than read from the API
-    payload     bytea             -- null once erased
+    payload     bytea,            -- null once erased
+    handled     boolean not null default false -- it was queued for an On handler
 );
 create index events_received on tillproof.events (received_at);
 create index events_object on tillproof.events (object) where object is not null;

@@ -47,7 +47,9 @@ func (p *play) failures(late bool) []*trial {
 	found := slices.DeleteFunc(slices.Clone(p.trials), func(t *trial) bool {
 		return !t.wrong() || t.late != late || t.excuse != "" || t.control != nil && !t.control.sound()
 	})
-	slices.SortStableFunc(found, func(a, b *trial) int { return cmp.Compare(a.Length(), b.Length()) })
+	slices.SortStableFunc(found, func(a, b *trial) int {
+		return cmp.Or(cmp.Compare(a.Length(), b.Length()), cmp.Compare(a.name, b.name))
+	})
 	return found
 }
 

@@ -117,6 +117,11 @@ func (s *suite) study(st *study) {
 		}
 		wg.Wait()
 		st.scenarios = found
+		for _, sc := range found {
+			if sc.shows && len(sc.calls) == 0 && !s.Bypassed() {
+				st.trouble = fmt.Sprintf("two clean deliveries of %v had no call in common, so there is nowhere to place a fault", sc)
+			}
+		}
 	})
 }
 

@@ -46,6 +46,9 @@ func (p *play) racePage(s *scenario) {
 		s.stage(t)
 		return t.VisitSuccessPage
 	})
+	if len(page) == 0 {
+		p.leaves("the page of a %s made no call to be held at", s.name)
+	}
 	for _, call := range reads(page) {
 		p.trial(fmt.Sprintf("the page, overtaken by %v %v", s, call.After), func(t *rig.Trial) {
 			_, e := s.stage(t)

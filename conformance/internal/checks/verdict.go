@@ -29,6 +29,8 @@ func (p *play) verdict() report.Check {
 			missed = append(missed, t.Reason)
 		case t.Result == rig.Unproven:
 			p.doubt(t, t.Reason)
+		case t.late && !t.Told:
+			p.leaves("%s: the app was too slow for the story to come to its end", t.name)
 		default:
 			result.Trials++
 		}

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/tillproof/tillproof/internal/human"
 )
 
 // The exit codes. The lowest above zero that applies is the run's.
@@ -75,7 +77,7 @@ func effort(r *Report) string {
 	for _, c := range r.Checks {
 		trials += c.Trials
 	}
-	return fmt.Sprintf("%s in %v, seed %d", plural(trials, "trial"), r.Duration.Round(100*time.Millisecond), r.Seed)
+	return fmt.Sprintf("%s in %v, seed %d", human.Count(trials, "trial"), r.Duration.Round(100*time.Millisecond), r.Seed)
 }
 
 // verdictLine is a check's reason with all that qualifies it.
@@ -115,7 +117,7 @@ func objections(r *Report) (lines []string) {
 
 // spread says how widely and how reliably a check failed.
 func spread(c Check) string {
-	text := fmt.Sprintf("%d of %s ended wrong", c.Failure.Failed, plural(c.Trials, "trial"))
+	text := fmt.Sprintf("%d of %s ended wrong", c.Failure.Failed, human.Count(c.Trials, "trial"))
 	if c.Failure.Failed > 1 {
 		text += "; this is the shortest"
 	}
@@ -123,11 +125,4 @@ func spread(c Check) string {
 		return text + ". It did not repeat when run alone, so it depends on timing; the wrong state was real."
 	}
 	return text + "."
-}
-
-func plural(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }

@@ -144,6 +144,7 @@ func (t *Trial) Sync() {
 		t.Deliver(events...)
 		t.Settle()
 	})
+	t.synced = true
 }
 
 // Introduce delivers events that set the scene.

@@ -183,6 +183,11 @@ func (t *Trial) wantAllowance() (s span, judged bool) {
 		}
 	}
 	s.lo, s.hi = total, total
+	for _, o := range t.orders {
+		if o.Session == "" { // an app may give the first allowance for the Checkout Session, and there was none
+			s.lo -= o.item.Credits
+		}
+	}
 	for _, difference := range t.planChanges {
 		s.lo, s.hi = s.lo+min(difference, 0), s.hi+max(difference, 0)
 	}

@@ -34,8 +34,10 @@ func (t *Trial) Buy(item config.Item, how ...stripesim.PayOptions) Order {
 	order := Order{item: item, price: item.Price}
 	var err error
 
-	// An app's Checkout may well refuse a subscriber, so further subscriptions are made at Stripe.
-	subscribed := slices.DeleteFunc(t.subscriptions(), func(s stripesim.SubscriptionState) bool { return s.Status == "incomplete" })
+	// An app's Checkout may well refuse one whom it takes for a subscriber, so then Stripe makes the subscription.
+	subscribed := slices.DeleteFunc(t.subscriptions(), func(s stripesim.SubscriptionState) bool {
+		return s.Status == "incomplete" || s.Status == "canceled" && t.synced
+	})
 	if item.Interval != "" && len(subscribed) > 0 && t.r.Config.Actions.Checkout != nil {
 		order.Purchase, err = t.r.sim.Subscribe(t.customer(), item.Price, subscribed[0].Metadata, pay)
 	} else {
@@ -169,6 +171,7 @@ func (t *Trial) BuyElsewhere(item config.Item, otherMode bool) {
 // happens tells a change at Stripe, or ends the story if the simulator refused it.
 func (t *Trial) happens(err error, format string, args ...any) {
 	t.must(err)
+	t.synced = false
 	t.Note(format, args...)
 }
 

@@ -38,6 +38,8 @@ type Trial struct {
 	Outcome
 	// Version is the API version of its events, if not the configured one.
 	Version string
+	// Told is set once the story has come to its end.
+	Told bool
 
 	r      *Rig
 	alone  bool     // takes the whole stage for every step
@@ -52,6 +54,7 @@ type Trial struct {
 	skipped map[*stripesim.Event]bool
 	staging *staging
 	nudged  chan struct{}
+	synced  bool // the app has been told of every change
 	sleepy  bool // counted among those that are coming to a freeze
 
 	// Guarded by Rig.mu.
@@ -96,6 +99,7 @@ func (r *Rig) Play(story func(*Trial), alone bool) *Trial {
 			}
 		}()
 		story(t)
+		t.Told = true
 		for _, a := range t.accounts() {
 			a.Deliver(a.News()...)
 		}

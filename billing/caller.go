@@ -17,15 +17,15 @@ import (
 	"github.com/stripe/stripe-go/v85"
 )
 
-// A line makes single HTTP calls, to Stripe or to an outbox's receiver.
-type line struct {
+// A caller makes single HTTP calls, to Stripe or to an outbox's receiver.
+type caller struct {
 	http  *http.Client
 	limit int64 // of an answer's body
 }
 
-// newLine follows no redirect, which would turn a POST into a GET.
-func newLine(transport http.RoundTripper, limit int64) line {
-	return line{limit: limit, http: &http.Client{
+// newCaller follows no redirect, which would turn a POST into a GET.
+func newCaller(transport http.RoundTripper, limit int64) caller {
+	return caller{limit: limit, http: &http.Client{
 		Transport:     transport,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
@@ -39,7 +39,7 @@ type request struct {
 }
 
 // call returns the body of a 2xx, and an [*apiError] for any other status.
-func (l line) call(ctx context.Context, r request) ([]byte, error) {
+func (c caller) call(ctx context.Context, r request) ([]byte, error) {
 	req, err := http.NewRequestWithContext(ctx, r.method, r.address, bytes.NewReader(r.body))
 	if err != nil {
 		return nil, withoutURL(err)
@@ -48,12 +48,12 @@ func (l line) call(ctx context.Context, r request) ([]byte, error) {
 	if r.key != "" {
 		req.Header.Set("Idempotency-Key", r.key)
 	}
-	reply, err := l.http.Do(req)
+	reply, err := c.http.Do(req)
 	if err != nil {
 		return nil, withoutURL(err)
 	}
 	defer reply.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(reply.Body, l.limit))
+	body, err := io.ReadAll(io.LimitReader(reply.Body, c.limit))
 	switch {
 	case reply.StatusCode/100 != 2:
 		return nil, refusalOf(reply, body)
