@@ -41,6 +41,8 @@ linters:
           deny:
             - {pkg: github.com/tillproof/tillproof/postgres, desc: only the store knows the database}
             - {pkg: github.com/jackc/pgx, desc: only the store knows the database}
+    gocritic:
+      disabled-checks: [mapKey] # Keys here are often phrases or payloads.
     nolintlint:
       require-explanation: true
       require-specific: true
@@ -50,7 +52,7 @@ linters:
     paths:
       - node_modules
     rules:
-      - path: /internal/ # Their names are not API, so a comment must earn its place.
+      - path: (^|/)internal/ # Their names are not API, so a comment must earn its place.
         linters: [revive]
         text: "^exported:"
 formatters:

@@ -142,9 +142,9 @@ func (s *shop) want(n int, from string, args ...any) {
 	}
 }
 
-func (s *shop) await(n int, from string, args ...any) {
+func (s *shop) await(n int, from string) {
 	s.Helper()
-	s.eventually(fmt.Sprintf("%s has %d rows", from, n), func() bool { return s.count(from, args...) == n })
+	s.eventually(fmt.Sprintf("%s has %d rows", from, n), func() bool { return s.count(from) == n })
 }
 
 func (s *shop) eventually(what string, ok func() bool) {

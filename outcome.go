@@ -13,7 +13,7 @@ import (
 // is retried with backoff until the attempts are used up, and then parked.
 
 var (
-	// ErrIgnored, returned by a handler, rolls back its writes and settles the
+	// ErrIgnored from a handler rolls back its writes and settles the
 	// work all the same. Wrap it to leave the reason in the work's history.
 	ErrIgnored = errors.New("ignored")
 

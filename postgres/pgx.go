@@ -16,7 +16,7 @@ func New(pool *pgxpool.Pool) *Store[pgx.Tx] {
 	return newStore[pgx.Tx](pgxDatabase{pool, &history{runs: map[string]run{}}}, int(pool.Stat().MaxConns()))
 }
 
-var _ store.Store[pgx.Tx] = (*Store[pgx.Tx])(nil)
+var _ database[pgx.Tx] = pgxDatabase{}
 
 type pgxDatabase struct {
 	pool    *pgxpool.Pool

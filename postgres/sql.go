@@ -19,6 +19,8 @@ func NewSQL(db *sql.DB) *Store[*sql.Tx] {
 	return newStore[*sql.Tx](sqlDatabase{db}, cmp.Or(db.Stats().MaxOpenConnections, 16))
 }
 
+var _ database[*sql.Tx] = sqlDatabase{}
+
 type sqlDatabase struct{ db *sql.DB }
 
 type sqlQuerier interface {

@@ -50,11 +50,12 @@ func TestMatrix(t *testing.T) {
 		}
 		for _, id := range only {
 			i := slices.IndexFunc(report.Checks, func(c conformance.Check) bool { return c.ID == id })
-			if i < 0 {
+			switch {
+			case i < 0:
 				t.Errorf("the report lacks %s", id)
-			} else if s.Sound() {
+			case s.Sound():
 				judgeSound(t, s, report.Checks[i])
-			} else {
+			default:
 				judgeFlawed(t, s, report.Checks[i])
 			}
 		}
@@ -107,7 +108,7 @@ func TestExplore(t *testing.T) {
 		}
 		tried.Add(1)
 		result := "missed"
-		if c.Verdict == conformance.Fail {
+		if report.Checks[0].Verdict == conformance.Fail { // its own, or the baseline's, which then comes first
 			found.Add(1)
 			result = report.Duration.Round(100 * time.Millisecond).String()
 		}

@@ -38,10 +38,10 @@ func (s *suite) learn(base *play) error {
 	)
 	s.unproven = base.skipped
 	for _, t := range base.trials {
-		switch {
-		case t.Result == rig.Right:
+		switch t.Result {
+		case rig.Right:
 			sound, items = append(sound, t.Trial), append(items, *t.item)
-		case t.Result == rig.Unproven:
+		case rig.Unproven:
 			s.unproven = cmp.Or(s.unproven, "baseline is unproven: "+t.Reason)
 		default:
 			s.broken[t.item] = true

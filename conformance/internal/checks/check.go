@@ -134,7 +134,7 @@ func (p *play) leaves(format string, args ...any) {
 const maxOrders = 24
 
 // everyOrder runs a story once for each order of the events that it returns.
-func (p *play) everyOrder(name string, s func(*rig.Trial) []event, options ...func(*trial)) {
+func (p *play) everyOrder(name string, s func(*rig.Trial) []event) {
 	var once sync.Once
 	p.trial(name+", in order", func(t *rig.Trial) {
 		events := s(t)
@@ -148,11 +148,11 @@ func (p *play) everyOrder(name string, s func(*rig.Trial) []event, options ...fu
 					for _, i := range order {
 						t.Deliver(events[i])
 					}
-				}, options...)
+				})
 			}
 		})
 		t.Deliver(events...)
-	}, options...)
+	})
 }
 
 // orders lists permutations of 0..n-1, leaving out the natural one and never the reverse.

@@ -10,7 +10,7 @@ var oneTimePayment = &check{
 	fix:   "Branch on the session's mode: in payment mode `subscription` is null, and setup mode says no_payment_required although nothing was bought.",
 	run: func(p *play) {
 		// If subscriptions work and packs do not, baseline's failure is this check's too.
-		if !(p.broken[p.pack] && p.works(p.plan)) && p.lacksPack() {
+		if ours := p.broken[p.pack] && p.works(p.plan); !ours && p.lacksPack() {
 			return
 		}
 		p.trial("a pack, with no subscription", func(t *rig.Trial) {

@@ -40,7 +40,7 @@ func (s *scenario) news(t *rig.Trial) (rig.Order, []event) {
 	events := t.News()
 	if s.mainLast {
 		main, rest := rig.Split(events, s.main)
-		events = append(rest, main...)
+		events = slices.Concat(rest, main)
 	}
 	return order, events
 }

@@ -53,7 +53,7 @@ func (p *play) verdict() report.Check {
 	p.lacks(result.Trials == 0, "there was nothing to exercise: no event changed what the observers show")
 	if result.Reason = p.skipped; result.Reason == "" {
 		slices.Sort(missed)
-		result.Verdict, result.Reason, result.Unproven = report.Pass, p.holds, append(p.notes, slices.Compact(missed)...)
+		result.Verdict, result.Reason, result.Unproven = report.Pass, p.holds, slices.Concat(p.notes, slices.Compact(missed))
 	}
 	return result
 }

@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"maps"
 	"net/http"
 	"net/http/cookiejar"
 	"slices"
@@ -98,9 +99,7 @@ func (t *Trial) adopt() (sessions []string) {
 
 func (t *Trial) scope(in *instance, more map[string]string) steps.Scope {
 	vars := map[string]string{"account": t.id, "email": t.email, "customer": t.customer(), "app_url": t.r.url(in)}
-	for name, value := range more {
-		vars[name] = value
-	}
+	maps.Copy(vars, more)
 	return steps.Scope{Vars: vars, Env: in.env, Jar: t.jar}
 }
 

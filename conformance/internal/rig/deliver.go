@@ -54,7 +54,7 @@ func (t *Trial) News() []*stripesim.Event {
 	events = append(events, fresh...)
 	if !t.linked {
 		session, rest := Split(events, SessionCompleted)
-		events = append(session, rest...)
+		events = slices.Concat(session, rest)
 		t.linked = len(session) > 0 && len(t.subscriptions()) > 0
 	}
 	return events

@@ -118,7 +118,7 @@ func (t *Trial) session(params stripesim.SessionParams) string {
 }
 
 // complete pays a session that must have no effect on the account.
-func (t *Trial) complete(params stripesim.SessionParams) stripesim.Purchase {
+func (t *Trial) complete(params stripesim.SessionParams) {
 	p, err := t.r.sim.Pay(t.session(params), stripesim.PayOptions{Email: params.Email})
 	t.must(err)
 	t.strangers = append(t.strangers, p.Session)
@@ -126,7 +126,6 @@ func (t *Trial) complete(params stripesim.SessionParams) stripesim.Purchase {
 		t.strangers = append(t.strangers, p.Customer)
 	}
 	t.mentions(p.Session, p.Customer)
-	return p
 }
 
 // SaveCard completes a setup-mode session, made while looking at an item.
