@@ -13,7 +13,7 @@ import (
 )
 
 // storiesAtOnce share their waits.
-const storiesAtOnce = 64
+const storiesAtOnce, outages = 64, 12
 
 func exploring(run func(*play)) *check {
 	return &check{
@@ -41,6 +41,9 @@ func (s *suite) explorable(base *play) (*explore.App, []report.Check) {
 	}
 	if len(app.Plans) > 0 && s.Config.Observe.Entitlements != nil {
 		app.StoresAnyFeature = s.perform(s.entitled(1), false).Result == rig.Right
+	}
+	if app.Pack != nil && s.Config.Remote != nil {
+		app.CallsRemote = s.perform(func(t *rig.Trial) { t.JudgeRemote(); t.Buy(*app.Pack) }, false).Result == rig.Right
 	}
 	return app, nil
 }
@@ -85,12 +88,17 @@ func (s *suite) explore(base *play, o Options) []report.Check {
 		culprit explore.Story
 		played  int
 	)
-	for n, end := uint64(0), time.Now().Add(o.Explore); time.Now().Before(end) && s.Err() == nil; {
+	for n, end := uint64(0), time.Now().Add(o.Explore); (n <= outages || time.Now().Before(end)) && s.Err() == nil; {
 		s.progress.stage("exploring")
 		stories := map[string]explore.Story{}
-		for range storiesAtOnce {
+		count, generate := storiesAtOnce, app.Generate
+		// A repair heals every account and reads them all, so those stories come first, and apart.
+		if n == 0 && s.Config.Actions.Repair != nil {
+			count, generate = outages, app.Outage
+		}
+		for range count {
 			n++
-			stories[fmt.Sprint("story ", n)] = app.Generate(o.Seed, n)
+			stories[fmt.Sprint("story ", n)] = generate(o.Seed, n)
 		}
 		p := s.playStories(app, stories, optional)
 		round := p.verdict()

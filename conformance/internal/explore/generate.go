@@ -24,9 +24,9 @@ const (
 
 // Names are repeated in the lists to make them likelier.
 var (
-	openings  = []string{"buy", "buy", "buy", "buy", "subscribe", "subscribe", "subscribe", "subscribe", "slow subscribe", "abandon", "delay", "free", "card", "stranger", "other mode", "connected"}
+	openings  = []string{"buy", "buy", "buy", "buy", "subscribe", "subscribe", "subscribe", "subscribe", "slow subscribe", "abandon", "delay", "free", "card", "stranger", "namesake", "unrelated", "other mode", "connected"}
 	afterPack = []string{"buy", "buy", "refund", "refund", "refund", "dispute", "dispute", "subscribe"}
-	afterPlan = []string{"renew", "renew", "decline", "change", "cancel", "cancel", "cancel", "schedule", "subscribe", "entitle", "spend", "buy"}
+	afterPlan = []string{"renew", "renew", "decline", "give up", "change", "change", "cancel", "cancel", "cancel", "schedule", "subscribe", "entitle", "spend", "buy"}
 	signUp    = []string{rig.SessionCompleted, created, paid, summary}
 	refunded  = []string{"charge.refunded", "refund.created"}
 
@@ -47,6 +47,7 @@ var (
 		"abandon":        {Move{Do: "subscribe", How: "abandoned"}, []string{created}, []string{"subscribe"}},
 		"renew":          {Move{Do: "renew"}, []string{paid, updated}, afterPlan},
 		"decline":        {Move{Do: "renew", How: "fails"}, []string{"invoice.payment_failed", updated}, []string{"recover", "cancel"}},
+		"give up":        {Move{Do: "renew", How: "unpaid"}, []string{updated}, []string{"buy"}},
 		"recover":        {Move{Do: "recover"}, []string{paid, updated}, afterPlan},
 		"change":         {Move{Do: "change-plan"}, []string{updated, summary}, afterPlan},
 		"schedule":       {Move{Do: "cancel", How: "scheduled"}, []string{updated}, []string{"renew", "cancel"}},
@@ -55,6 +56,8 @@ var (
 		"spend":          {Move{Do: "spend"}, []string{paid}, []string{"renew"}},
 
 		"stranger":   {Move{Do: "elsewhere"}, nil, openings},
+		"namesake":   {Move{Do: "elsewhere", How: "namesake"}, nil, openings},
+		"unrelated":  {Move{Do: "elsewhere", How: "unrelated"}, nil, openings},
 		"other mode": {Move{Do: "elsewhere", How: "other-mode"}, nil, openings},
 		"connected":  {Move{Do: "elsewhere", How: "connected"}, nil, openings},
 	}
@@ -72,7 +75,7 @@ func (a *App) Generate(seed, n uint64) Story {
 	g := generator{rand.New(rand.NewPCG(seed, n)), a}
 	var lives [][][]Move
 	for range pick(g, 1, 1, 2, 3) {
-		lives = append(lives, g.life())
+		lives = append(lives, pick(g, g.life, g.life, g.life, g.life, g.life, g.receipt, g.overtaking)())
 	}
 	// The accounts take turns at random, an episode at a time.
 	var s Story
@@ -87,6 +90,46 @@ func (a *App) Generate(seed, n uint64) Story {
 		}
 	}
 	return s
+}
+
+// Outage makes up the n-th story in which events go missing and the app repairs.
+func (a *App) Outage(seed, n uint64) Story {
+	g := generator{rand.New(rand.NewPCG(seed, n)), a}
+	moves := []Move{{Do: "buy"}}
+	if a.Pack == nil || len(a.Plans) > 0 && n%3 == 0 {
+		moves = []Move{{Do: "subscribe", N: g.IntN(2)}, {Do: "flush"}, {Do: "cancel"}}
+	}
+	moves = append(moves, Move{Do: "repair", How: []string{"lost", ""}[n%2]})
+	for range g.IntN(2) {
+		moves = append(moves, Move{Do: "repair"})
+	}
+	return Story{Moves: moves}
+}
+
+// receipt is a purchase with trouble around its remote call.
+func (g generator) receipt() [][]Move {
+	if !g.app.CallsRemote {
+		return g.life()
+	}
+	first := Move{Do: "deliver", Event: rig.SessionCompleted}
+	again := Move{Do: "again", Event: first.Event, How: pick(g, "twin", "late")}
+	if g.IntN(3) > 0 {
+		first.Fault, first.Remote, first.After = pick(g, "cut", "kill"), true, g.IntN(2) == 0
+		again.How = "twin" // the keys must outlast the app's own retry
+	}
+	return [][]Move{{{Do: "buy"}, first, again}}
+}
+
+// overtaking is a subscription that ends while a worker is busy with an earlier change. Chance alone seldom lines that up.
+func (g generator) overtaking() [][]Move {
+	if len(g.app.Plans) == 0 {
+		return g.life()
+	}
+	return [][]Move{{{Do: "subscribe"}, {Do: "flush"}}, {
+		pick(g, Move{Do: "change-plan"}, Move{Do: "cancel", How: "scheduled"}),
+		{Do: "deliver", Event: updated, Fault: pick(g, hold, hold, freeze), At: 1 + g.IntN(5), Over: 3},
+		{Do: "flush"}, {Do: "cancel"}, {Do: "flush"},
+	}}
 }
 
 // life is the episodes of one account.

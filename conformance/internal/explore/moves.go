@@ -20,6 +20,16 @@ type kind struct {
 func hasPack(a *App, _ Move) bool { return a.Pack != nil }
 func hasPlan(a *App, _ Move) bool { return len(a.Plans) > 0 }
 
+func hasElsewhere(a *App, m Move) bool {
+	switch m.How {
+	case "namesake":
+		return a.Config.Actions.Account.Uses("customer")
+	case "unrelated":
+		return a.Sends(rig.UnrelatedType)
+	}
+	return m.How == "" || a.Config.Stripe.Connect
+}
+
 var kinds = map[string]kind{
 	"visit": {nil, func(a *App, _ Move) bool { return a.Visitor() != nil }, (*buyer).visit},
 	"buy": {[]string{"delayed", "free"}, func(a *App, m Move) bool {
@@ -32,7 +42,7 @@ var kinds = map[string]kind{
 	"page":      {nil, func(a *App, _ Move) bool { return a.Config.Actions.SuccessPage != nil }, (*buyer).page},
 
 	"subscribe": {[]string{"incomplete-first", "abandoned", "classic"}, hasPlan, (*buyer).subscribe},
-	"renew": {[]string{"fails"}, func(a *App, m Move) bool {
+	"renew": {[]string{"fails", "unpaid"}, func(a *App, m Move) bool {
 		return len(a.Plans) > 0 && (m.How == "" || a.Config.Policy.PastDue != "")
 	}, (*buyer).renew},
 	"recover":     {nil, hasPlan, func(b *buyer, _ Move) { b.recover() }},
@@ -41,12 +51,13 @@ var kinds = map[string]kind{
 	"entitle":     {nil, func(a *App, _ Move) bool { return a.StoresAnyFeature }, (*buyer).entitle},
 	"spend":       {nil, func(a *App, _ Move) bool { return a.Config.Actions.Spend != nil && a.Config.Observe.Credits != nil }, (*buyer).spend},
 
-	"elsewhere": {[]string{"other-mode", "connected"}, func(a *App, m Move) bool { return m.How == "" || a.Config.Stripe.Connect }, (*buyer).elsewhere},
+	"elsewhere": {[]string{"other-mode", "connected", "namesake", "unrelated"}, hasElsewhere, (*buyer).elsewhere},
+	"repair":    {[]string{"lost"}, func(a *App, _ Move) bool { return a.Config.Actions.Repair != nil }, (*buyer).repair},
 	"version":   {nil, func(a *App, _ Move) bool { return a.Config.Stripe.AlsoVersions != nil }, (*buyer).version},
 	"tie":       {nil, nil, (*buyer).tie},
 
 	"deliver": {[]string{"lost", "odd"}, nil, (*buyer).deliver},
-	"again":   {[]string{"twin"}, nil, (*buyer).again},
+	"again":   {[]string{"twin", "late"}, nil, (*buyer).again},
 	"forge":   {nil, nil, (*buyer).forge},
 	"flush":   {nil, nil, (*buyer).flush},
 }
@@ -178,8 +189,10 @@ func (b *buyer) renew(m Move) {
 		s.ended = true
 		b.Lapse(s.Order)
 	default:
-		s.pastDue, s.used = m.How == "fails", false
-		b.Renew(s.Order, !s.pastDue)
+		s.pastDue, s.used = m.How != "", false
+		if b.Renew(s.Order, !s.pastDue); m.How == "unpaid" {
+			b.GiveUp(s.Order)
+		}
 	}
 }
 
@@ -225,13 +238,30 @@ func (b *buyer) spend(Move) {
 
 func (b *buyer) elsewhere(m Move) {
 	own := b.News()
-	if m.How == "" {
+	switch m.How {
+	case "":
 		b.SellToStranger(m.N%2 == 1)
-	} else {
+	case "namesake":
+		b.SellToNamesake()
+	case "unrelated":
+		b.SellToStranger(false)
+		session, _ := rig.Split(b.News(), rig.SessionCompleted)
+		for _, e := range session {
+			b.SendUnrelated(e)
+		}
+	default:
 		b.BuyElsewhere(b.app.anyItem(m.N), m.How == "other-mode")
 	}
 	b.Send(rig.Sending{MustAccept: true}, b.News()...)
 	b.Later(own...)
+}
+
+func (b *buyer) repair(m Move) {
+	if b.SignUp(); m.How == "lost" {
+		b.Note("%d events are never delivered", len(b.News()))
+	}
+	b.Repair()
+	b.Settles()
 }
 
 func (b *buyer) version(m Move) {
@@ -281,8 +311,14 @@ func (b *buyer) again(m Move) {
 			continue
 		case m.How == "twin":
 			b.Send(rig.Sending{Note: "a twin with another id"}, b.Twin(e))
+		case m.How == "late" && !b.inside:
+			b.flush(Move{})
+			b.Settle()
+			b.Linger(func() {})
+			b.ExpireKeys()
+			fallthrough
 		default:
-			b.Send(rig.Sending{Note: "the same event"}, e)
+			b.Send(rig.Sending{Note: "the same event", MustAccept: b.app.Accepts(e.Type)}, e)
 		}
 		return
 	}

@@ -15,6 +15,8 @@ type App struct {
 	Plans []config.Item
 	// StoresAnyFeature is set if the app keeps entitlements that are not in its catalog.
 	StoresAnyFeature bool
+	// CallsRemote is set if a purchase is seen to make the calls under `remote`.
+	CallsRemote bool
 }
 
 func (a *App) anyItem(n int) config.Item {
@@ -37,7 +39,7 @@ var faults = map[string]rig.Fault{
 
 func (a *App) allows(m Move) bool {
 	needs := kinds[m.Do].needs
-	return (needs == nil || needs(a, m)) && (m.Fault != "kill" || a.Managed()) && (m.Fault != freeze || a.CannotFreeze() == "")
+	return (needs == nil || needs(a, m)) && (!m.Remote || a.CallsRemote) && (m.Fault != "kill" || a.Managed()) && (m.Fault != freeze || a.CannotFreeze() == "")
 }
 
 // Vet says which move of a saved story the app's config does not allow.
@@ -60,6 +62,11 @@ func (a *App) Tell(s Story) func(*rig.Trial) {
 				}
 			}
 		}
+		for account, b := range buyers {
+			if a.CallsRemote && s.buysPlainly(account) {
+				b.JudgeRemote()
+			}
+		}
 		if i := slices.IndexFunc(s.Moves, func(m Move) bool { return m.Fault == freeze }); i >= 0 {
 			buyers[s.Moves[i].Account].WillFreeze()
 		}
@@ -72,6 +79,13 @@ func (a *App) Tell(s Story) func(*rig.Trial) {
 			}
 		}
 	}
+}
+
+// buysPlainly reports whether an account only buys packs and keeps them. What else earns a remote call is the app's choice.
+func (s Story) buysPlainly(account int) bool {
+	return !slices.ContainsFunc(s.Moves, func(m Move) bool {
+		return m.Account == account && (m.Do == "buy" && m.How != "" || slices.Contains([]string{"subscribe", "refund", "dispute", "save-card", "repair"}, m.Do))
+	})
 }
 
 // step plays the first of moves, with any that happen during it, and returns the rest.
@@ -94,6 +108,8 @@ func (b *buyer) step(moves []Move) (rest []Move) {
 		b.Race(rig.Nth(m.At, true), act, meanwhile)
 	case m.Fault == freeze:
 		b.Freeze(rig.Call{After: rig.Nth(m.At, true)}, act, meanwhile)
+	case m.Remote:
+		b.Inject(faults[m.Fault], rig.RemotePoint(b.app.Config.Remote[0], m.After), act)
 	default:
 		b.Inject(faults[m.Fault], rig.Nth(m.At, m.After), act)
 	}

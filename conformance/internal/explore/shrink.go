@@ -61,7 +61,7 @@ func (s Story) edits() (edits []edit) {
 			edits = append(edits, edit{i, nil})
 		}
 		plain := m
-		plain.Fault, plain.At, plain.After, plain.Over = "", 0, false, 0
+		plain.Fault, plain.At, plain.After, plain.Over, plain.Remote = "", 0, false, 0, false
 		if m.Do == "flush" {
 			plain.N = 0
 		}

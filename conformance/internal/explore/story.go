@@ -4,6 +4,7 @@ package explore
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -37,6 +38,8 @@ type Move struct {
 	Fault string `json:"fault,omitempty"`
 	At    int    `json:"at,omitempty"`
 	After bool   `json:"after,omitempty"`
+	// Remote puts the fault at the first call under `remote`, in place of At.
+	Remote bool `json:"remote,omitempty"`
 	// Over is how many of the following moves happen during a hold or a freeze.
 	Over int `json:"over,omitempty"`
 }
@@ -82,6 +85,8 @@ func (m Move) check() error {
 		return fmt.Errorf("%s has no variant %q, only %q", m.Do, m.How, kind.variants)
 	case !knownFault && m.Fault != "" && m.Fault != hold && m.Fault != freeze:
 		return fmt.Errorf("there is no fault %q", m.Fault)
+	case m.Remote && m.Fault != "cut" && m.Fault != "kill":
+		return errors.New("only a cut or a kill can be remote")
 	case m.Account < 0 || m.Account >= maxAccounts || m.N < 0 || m.N > 1000 || m.At < 0 || m.Over < 0:
 		return fmt.Errorf("a number is out of range: account is 0 to %d, n is 0 to 1000, and none is negative", maxAccounts-1)
 	}

@@ -181,6 +181,10 @@ func (t *Trial) Repair() {
 	r := t.r
 	t.tell(&report.Step{From: r.instances[0].name, Text: "runs actions.repair"})
 	var err error
-	t.call(func(in *instance) { _, err = r.steps.Run(r.ctx, r.Config.Actions.Repair, t.scope(in, nil)) })
+	t.call(func(in *instance) {
+		r.repairing.Lock()
+		defer r.repairing.Unlock()
+		_, err = r.steps.Run(r.ctx, r.Config.Actions.Repair, t.scope(in, nil))
+	})
 	t.must(err)
 }

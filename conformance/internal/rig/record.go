@@ -119,7 +119,7 @@ func (t *Trial) record(rec *recording, changes bool, act func()) []Call {
 					return quiet >= r.pastRecovery() && t.staging.answered()
 				}
 				if rec.untilAnswer && !slices.ContainsFunc(rec.calls, Call.own) {
-					return t.staging.answered()
+					return quiet >= min(timing.tail, minLag) && t.staging.answered()
 				}
 				return quiet >= max(timing.tail, minLag) && t.staging.answered()
 			})

@@ -39,10 +39,11 @@ type Rig struct {
 	instances []*instance
 	closers   []func()
 
-	stage    gate
-	turn     atomic.Uint32 // spreads requests over the instances
-	acting   sync.Mutex    // one action that may create Stripe objects at a time
-	sleepers sleepers
+	stage     gate
+	turn      atomic.Uint32 // spreads requests over the instances
+	acting    sync.Mutex    // one action that may create Stripe objects at a time
+	repairing sync.Mutex    // a repair may well do nothing while another runs
+	sleepers  sleepers
 
 	mu sync.Mutex // guards these, and the fields of each Trial that traffic touches
 	traffic
@@ -182,6 +183,13 @@ func (r *Rig) Managed() bool { return r.Config.App.URL == "" }
 // Sends reports whether the app's endpoint is subscribed to an event type.
 func (r *Rig) Sends(eventType string) bool {
 	return r.Config.Stripe.Events == nil || slices.Contains(r.Config.Stripe.Events, eventType)
+}
+
+// Accepts reports whether the app has ever answered 2xx to an event of a type.
+func (r *Rig) Accepts(eventType string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.accepted[eventType]
 }
 
 // Sleep waits for d, and reports false if the run ends first.

@@ -87,16 +87,19 @@ func (r *Rig) Survey(baseline []*Trial, items []config.Item) {
 	if len(surveys) == 0 || r.Bypassed() {
 		return
 	}
-	if !async { // few samples say little of a poller, so an inbox keeps the longer of the two
-		baseline = nil
+	// Few samples say little of a poller, so an inbox is judged by all that there are.
+	all := slices.Concat(surveys, baseline)
+	if async {
+		surveys = all
 	}
-	r.calibrate(append(surveys, baseline...))
+	r.calibrate(surveys)
 	r.setHabits(async, ignored)
 
 	// Work that leaves no trace here, as in a broker, would pass for none.
 	for _, item := range items {
 		if r.Play(func(t *Trial) { t.Buy(item) }, false).Result != Right {
-			r.setHabits(async, nil)
+			r.calibrate(all)
+			r.setHabits(true, nil)
 		}
 	}
 }
