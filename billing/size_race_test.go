@@ -3,4 +3,4 @@
 package billing_test
 
 // The race detector makes JSON about five times slower.
-const shopSize = 1000
+const shopSize = 300

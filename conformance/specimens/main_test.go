@@ -19,7 +19,7 @@ var (
 	seeds   = flag.Uint64("seeds", 1, "run the matrix with each seed from 1 to this")
 	full    = flag.Bool("full", false, "run every check on every specimen")
 	explore = flag.Duration("explore", 0, "also explore each specimen for this long")
-	apps    = flag.Int("apps", 4, "how many specimens run at once")
+	apps    = flag.Int("apps", 6, "how many specimens run at once")
 	stories = flag.Bool("stories", false, "log the story of each flaw's failure")
 )
 

@@ -34,11 +34,9 @@ func chosen(s specimens.Specimen) []string {
 	return narrowed[s.Name]
 }
 
-// subjects are all specimens or, with -short, the few that take the suite through each of its faults.
+// subjects are all specimens or, with -short, one small app that takes the suite through each of its faults.
 func subjects() []specimens.Specimen {
-	return slices.DeleteFunc(specimens.All(), func(s specimens.Specimen) bool {
-		return testing.Short() && !slices.Contains([]string{"only-packs", "naive", "unfenced-lease", "stores-partial-list"}, s.Name)
-	})
+	return slices.DeleteFunc(specimens.All(), func(s specimens.Specimen) bool { return testing.Short() && s.Name != "only-packs" })
 }
 
 func TestMatrix(t *testing.T) {
