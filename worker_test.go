@@ -61,7 +61,14 @@ func TestShutdownFinishesWhatItBegan(t *testing.T) {
 	working.open()
 	s.must(<-stopped)
 	s.want(2, "effects")
-	s.eventually("no goroutine is left", func() bool { return goleak.Find(others) == nil })
+	s.pool.Reset() // After a slow write, pgx keeps a reader on the connection.
+	s.eventually("no goroutine is left", func() bool {
+		err := goleak.Find(others)
+		if err != nil {
+			t.Log(err)
+		}
+		return err == nil
+	})
 }
 
 func TestShutdownHandsBackWhatItCannotFinish(t *testing.T) {
