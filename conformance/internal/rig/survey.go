@@ -87,12 +87,11 @@ func (r *Rig) Survey(baseline []*Trial, items []config.Item) {
 	if len(surveys) == 0 || r.Bypassed() {
 		return
 	}
-	// Few samples say little of a poller, so an inbox is judged by all that there are.
+	// The baseline met a cold app, so its pauses count only if the survey saw none of the late work.
 	all := slices.Concat(surveys, baseline)
-	if async {
-		surveys = all
+	if r.calibrate(surveys); async && r.timing().tail == 0 {
+		r.calibrate(all)
 	}
-	r.calibrate(surveys)
 	r.setHabits(async, ignored)
 
 	// Work that leaves no trace here, as in a broker, would pass for none.
