@@ -36,6 +36,21 @@ func (s *shop) imports(opts billing.ImportOptions, want billing.ImportReport) {
 	same(s.T, "import", want, must(s.operator().Import(s.Context(), opts)), cmpopts.IgnoreFields(want, "Before", "Reads"))
 }
 
+// interruptImport stops an import after its second page of payments.
+func (s *shop) interruptImport() {
+	s.Helper()
+	ctx, cancel := context.WithCancel(s.Context())
+	defer cancel()
+	_, err := s.Import(ctx, billing.ImportOptions{Progress: func(r billing.ImportReport) {
+		if r.Imported == 200 {
+			cancel()
+		}
+	}})
+	if err == nil {
+		s.Fatal("an interrupted import succeeded")
+	}
+}
+
 func TestOldPaymentIsParkedUntilImportedAndNeverGranted(t *testing.T) {
 	t.Parallel()
 	s := oldShop(t)
@@ -125,16 +140,7 @@ func TestImportResumes(t *testing.T) {
 		s.buy("", pack)
 	}
 	s.cutOver()
-	ctx, cancel := context.WithCancel(t.Context())
-	defer cancel()
-	_, err := s.Import(ctx, billing.ImportOptions{Progress: func(r billing.ImportReport) {
-		if r.Imported == 200 {
-			cancel()
-		}
-	}})
-	if err == nil {
-		t.Fatal("an interrupted import succeeded")
-	}
+	s.interruptImport()
 	s.imports(billing.ImportOptions{}, billing.ImportReport{Resumed: true, Imported: 50, Known: 100})
 	s.imports(billing.ImportOptions{}, billing.ImportReport{Known: 250})
 }
@@ -183,16 +189,7 @@ func TestAnInterruptedImportStillListsWhatWasNotAcknowledged(t *testing.T) {
 	}
 	missed := s.buy(s.user("bob"), pack)
 	s.ahead.Store(0)
-	ctx, cancel := context.WithCancel(t.Context())
-	defer cancel()
-	_, err := s.Import(ctx, billing.ImportOptions{Progress: func(r billing.ImportReport) {
-		if r.Imported == 200 {
-			cancel()
-		}
-	}})
-	if err == nil {
-		t.Fatal("an interrupted import succeeded")
-	}
+	s.interruptImport()
 	s.deliverNew() // Stripe's retry
 	same(t, "undelivered", []string{missed.Session}, must(s.Import(t.Context(), billing.ImportOptions{})).Undelivered)
 }
